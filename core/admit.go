@@ -29,8 +29,15 @@ func (p *Policy) Admit(r *http.Request, router keyfunc.Router, adm *Admission) e
 	ctx := r.Context()
 	a := p.limiter.begin(canFinish | canQueue)
 	a.setRequest(r, router)
-	err := p.admit(ctx, a, &plainCall, adm)
-	if adm.Decision.Allowed && a.needsEnd() {
+	var err error
+	if limit := p.soleLimit(); limit != nil {
+		err = p.admitSole(ctx, a, limit, adm)
+	} else {
+		err = p.admit(ctx, a, &plainCall, adm)
+	}
+	if !adm.Decision.Allowed {
+		noteRefusal(ctx)
+	} else if a.needsEnd() {
 		adm.Ticket = p.limiter.newTicket(ctx, a, adm)
 	}
 	p.limiter.end(a)
@@ -46,11 +53,6 @@ func (p *Policy) admit(ctx context.Context, a *attempt, c *Call, adm *Admission)
 		adm.Decision.Allowed = false
 	} else {
 		a.show(&adm.Decision, &adm.Shown)
-	}
-	if !a.req.Outbound && a.req.HTTP != nil && !adm.Decision.Allowed {
-		if n := notesOf(ctx); n != nil {
-			n.refused.Store(true)
-		}
 	}
 	return err
 }

@@ -73,7 +73,7 @@ func (a *attempt) clear() {
 func (l *Limiter) end(a *attempt) {
 	a.clear()
 	if a.req.HTTP != nil {
-		a.req = request.State{}
+		a.req.Reset()
 	}
 	l.attempts.Put(a)
 }

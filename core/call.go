@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/weir/weir/keyfunc"
+	"github.com/weir/weir/store"
 )
 
 // A Call describes work that a policy is asked about.
@@ -70,6 +71,10 @@ func (p *Policy) Peek(ctx context.Context, key string) (Decision, error) {
 }
 
 func (p *Policy) direct(ctx context.Context, m mode, key string, cost int) (d Decision, err error) {
+	if limit := p.soleLimit(); limit != nil && m == 0 && cost == 1 {
+		err = p.decideSole(ctx, nil, limit, p.sole.counted(key), new(store.Charge), &d)
+		return d, err
+	}
 	a := p.limiter.begin(m)
 	if err = p.decide(ctx, a, &Call{Key: key, Cost: cost, exactCost: true}, &d); err != nil {
 		d.Allowed = false
@@ -105,7 +110,11 @@ func (p *Policy) acquire(ctx context.Context, c *Call, outbound bool) (*Ticket, 
 		}
 	}
 	var adm Admission
-	if err := p.admit(ctx, a, c, &adm); err != nil {
+	err := p.admit(ctx, a, c, &adm)
+	if a.mode&inHandler != 0 && !adm.Decision.Allowed {
+		noteRefusal(ctx)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return p.limiter.newTicket(ctx, a, &adm), nil
@@ -158,7 +167,7 @@ func (a *attempt) standings(all bool) []Standing {
 	for i, ln := range a.lines {
 		if ln.place != unanswered && (all || !ln.rule.Hidden && !a.charges[i].DryRun) {
 			list = append(list, Standing{})
-			a.standing(i, &list[len(list)-1])
+			list[len(list)-1].describe(&a.charges[i], a.degraded)
 		}
 	}
 	return list

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/keyfunc"
+	"github.com/weir/weir/store/memstore"
 )
 
 // minSpan is the shortest ban or timeout. A shorter one has most likely lost its unit.
@@ -25,6 +26,7 @@ type rule struct {
 	overrides *overrideSet
 	breakers  breakerSet
 	tallies   []tally
+	meter     *memstore.Meter // if it is its policy's sole rule; counts what the tallies do not
 
 	inMemory      bool // the limiter has no shared store
 	byRoute       bool
@@ -50,6 +52,7 @@ type settings struct {
 	// plain says that every request gets the same charges but for key and cost,
 	// and that nothing but their results is changed on the way.
 	plain bool
+	sole  *Limit // if they are plain, and enforce just this
 }
 
 func (l *Limiter) compile(def Rule) *rule {
@@ -79,6 +82,9 @@ func (l *Limiter) compile(def Rule) *rule {
 func (r *rule) install(s *settings) *settings {
 	s.plain = r.inMemory && r.Plan == nil && r.LimitsFor == nil && r.Settle == nil && r.Breaker == nil &&
 		len(s.plans) == 0 && len(s.keys) == 0 && s.ban == 0 && !s.has(func(l Limit) bool { return !isRate(l) || isLeaky(l) })
+	if s.sole = nil; s.plain && len(s.limits) == 1 && !s.dryRun && s.scale == 1 {
+		s.sole = &s.limits[0]
+	}
 	return r.settings.Swap(s)
 }
 

@@ -9,23 +9,23 @@ import (
 // describe turns the store's results into a decision.
 func (a *attempt) describe(d *Decision) {
 	d.Allowed, d.Degraded = true, a.degraded
-	if len(a.charges) == 1 && a.lines[0].madeBy != nil && !a.charges[0].DryRun {
-		a.described = 0
-	} else if a.described = a.decisive(false); a.described < 0 {
+	if a.described = a.decisive(false); a.described < 0 {
 		return
 	}
 	ch := &a.charges[a.described]
-	d.Rule, d.Limit, d.Remaining = ch.Rule, ch.Limit.Capacity(), ch.Remaining
-	d.RetryAfter, d.ResetAfter = ch.RetryAfter, ch.ResetAfter
-	if ch.Verdict == store.Fits {
+	if d.describe(ch); d.Allowed {
 		return
 	}
-	d.Allowed, d.Reason = false, Reason(ch.Verdict)
 	for j := range a.charges { // a later limit of the rule may have started a ban
 		if other := &a.charges[j]; other.Verdict == store.Banned && other.Rule == ch.Rule && ch.Verdict != store.Never {
 			d.Reason = Banned
 		}
 	}
+}
+
+func (d *Decision) describe(ch *store.Charge) {
+	d.Allowed, d.Reason, d.Rule = ch.Verdict == store.Fits, Reason(ch.Verdict), ch.Rule
+	d.Limit, d.Remaining, d.RetryAfter, d.ResetAfter = ch.Limit.Capacity(), ch.Remaining, ch.RetryAfter, ch.ResetAfter
 }
 
 // decisive returns the index of the charge that the decision describes, or -1.
@@ -75,12 +75,11 @@ func (a *attempt) show(d *Decision, s *Standing) {
 		i = a.decisive(true)
 	}
 	if i >= 0 && (d.Allowed || a.charges[i].Verdict != store.Fits) {
-		a.standing(i, s)
+		s.describe(&a.charges[i], a.degraded)
 	}
 }
 
-func (a *attempt) standing(i int, s *Standing) {
-	ch := &a.charges[i]
+func (s *Standing) describe(ch *store.Charge, degraded bool) {
 	now := ch.UnixMicro
 	if now == 0 {
 		if now = time.Now().UnixMicro(); ch.Taken && !ch.DryRun {
@@ -90,5 +89,5 @@ func (a *attempt) standing(i int, s *Standing) {
 	s.Rule, s.Limit, s.Remaining = ch.Rule, ch.Limit, ch.Remaining
 	s.RetryAfter, s.ResetAfter = ch.RetryAfter, ch.ResetAfter
 	s.ResetUnix = (now + ch.ResetAfter.Microseconds() + 999_999) / 1e6
-	s.Banned, s.Degraded = ch.BanLeft > 0, a.degraded
+	s.Banned, s.Degraded = ch.BanLeft > 0, degraded
 }

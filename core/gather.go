@@ -36,15 +36,19 @@ func (p *Policy) gather(a *attempt, c *Call) error {
 		if named && slices.Contains(c.Rules, r.Name) || !named && (r.Match == nil || req != nil && r.Match(viewOf(req))) {
 			err = a.addRule(r, c, req)
 		}
-		if a.req.Mistake != nil {
-			r.warn(a.req.Mistake)
-			a.req.Mistake = nil
-		}
-		if err != nil {
+		if a.warn(r); err != nil {
 			return ruleError(r.Name, err)
 		}
 	}
 	return nil
+}
+
+// warn logs a mistake that one of the rule's functions has seen.
+func (a *attempt) warn(r *rule) {
+	if a.req.Mistake != nil {
+		r.warn(a.req.Mistake)
+		a.req.Mistake = nil
+	}
 }
 
 func (p *Policy) checkNames(c *Call) error {

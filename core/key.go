@@ -93,10 +93,27 @@ func (r *rule) keyOf(c *Call, req *request.State) string {
 		}
 	}
 	if req != nil {
-		req.Given, req.GivenRead = key, false
+		if req.GivenRead = false; key != "" || req.Given != "" {
+			req.Given = key
+		}
 		if found := r.Key(viewOf(req)); !named || req.GivenRead {
 			key = found
 		}
+	}
+	return r.counted(key)
+}
+
+// counted returns the key under which the rule counts a caller's.
+func (r *rule) counted(key string) string {
+	if r.Key != nil && key != "" && len(key) <= maxKeyBytes {
+		return key
+	}
+	return r.standIn(key)
+}
+
+func (r *rule) standIn(key string) string {
+	if r.Key == nil {
+		return ""
 	}
 	if key == "" {
 		r.warn(emptyKeyMistake)

@@ -108,6 +108,13 @@ func notesOf(ctx context.Context) *notes {
 	return n
 }
 
+// noteRefusal tells the tickets around a request that weir has refused it further in.
+func noteRefusal(ctx context.Context) {
+	if n := notesOf(ctx); n != nil {
+		n.refused.Store(true)
+	}
+}
+
 func withNotes(ctx context.Context, fresh bool) (context.Context, *notes) {
 	if n := notesOf(ctx); n != nil && !fresh {
 		return ctx, n

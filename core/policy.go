@@ -18,7 +18,8 @@ type Policy struct {
 	rules   []*rule
 	except  []func(keyfunc.Request) bool
 
-	allMatch bool // every rule has a Match
+	allMatch bool  // every rule has a Match
+	sole     *rule // the only rule, if it is shown and costs every request 1
 }
 
 // Policy returns a policy of the rules. Like http.ServeMux, it panics on a
@@ -56,6 +57,9 @@ func (l *Limiter) newPolicy(defs []Rule) (*Policy, error) {
 		r.dropInvalidOverrides()
 		l.rules[r.Name] = r
 	}
+	if r := p.rules[0]; len(p.rules) == 1 && r.inMemory && r.Match == nil && r.Cost == nil && !r.Hidden {
+		p.sole, r.meter = r, l.local.Meter(r.Name)
+	}
 	l.policies = append(l.policies, p.rules)
 	return p, nil
 }
@@ -70,7 +74,7 @@ func (p *Policy) Except(exempt func(keyfunc.Request) bool) *Policy {
 	if err != nil {
 		panic(ruleError(p.rules[0].Name, fmt.Errorf("its policy's Except: %w", err)))
 	}
-	return &Policy{p.limiter, p.rules, append(slices.Clip(p.except), exempt), p.allMatch}
+	return &Policy{p.limiter, p.rules, append(slices.Clip(p.except), exempt), p.allMatch, p.sole}
 }
 
 // Limiter returns the limiter that made the policy.

@@ -88,9 +88,14 @@ func (l *Limiter) reportRefusal(ctx context.Context, a *attempt, r *rule, key st
 	} else if r.tallies[a.stripe].dryRefused.Add(1); r.dryRunLog.due() {
 		r.log.Info("weir: dry run: the rule would refuse a request", "key", r.shown(key), "reason", why)
 	}
-	if hooks := l.hooks.Load(); hooks != nil {
-		for _, hook := range *hooks {
-			(*hook)(Refusal{ctx, a.req.HTTP, r.Name, r.shown(key), why, retryAfter, dryRun})
-		}
+	if l.hooks.Load() != nil {
+		l.tellHooks(Refusal{ctx, a.req.HTTP, r.Name, r.shown(key), why, retryAfter, dryRun})
+	}
+}
+
+// tellHooks needs a hook to have been added, at some time.
+func (l *Limiter) tellHooks(r Refusal) {
+	for _, hook := range *l.hooks.Load() {
+		(*hook)(r)
 	}
 }

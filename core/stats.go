@@ -62,6 +62,9 @@ func (r *rule) stats() RuleStats {
 		Ban: s.ban, Scope: r.scope, Failure: r.failure, Scale: s.scale,
 		Hidden: r.Hidden, DryRun: s.dryRun, HasBreaker: r.Breaker != nil,
 	}
+	if r.meter != nil {
+		stats.Allowed, stats.Refused = r.meter.Counts()
+	}
 	for i := range r.tallies {
 		t := &r.tallies[i]
 		stats.Allowed += t.allowed.Load()

@@ -29,6 +29,15 @@ type State struct {
 	Mistake *Mistake
 }
 
+// Reset makes s zero. It spares the texts that were never set, since writing a
+// pointer is slow while the collector runs.
+func (s *State) Reset() {
+	if s.HasRoute || s.HasCleanPath || s.Given != "" || s.Mistake != nil {
+		*s = State{}
+	}
+	s.HTTP, s.Router, s.GivenRead, s.Outbound = nil, nil, false, false
+}
+
 // A Mistake is a fault in the wiring that shows only when a request comes.
 // Each kind is one package-level value, and is logged once per rule.
 type Mistake struct {

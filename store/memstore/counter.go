@@ -10,27 +10,34 @@ import (
 
 const never = math.MaxInt64
 
-// A counter is the state of any algorithm, or of a ban. Times are microseconds
-// on the store's clock. Amounts are float64, as in the Lua twin of each algorithm.
+// A counter is the state of any algorithm, or of a ban, in one cache line. Times
+// are microseconds on the store's clock. Amounts are float64, as in the Lua twin
+// of each algorithm.
 type counter struct {
-	// What every charge writes comes first, to share a cache line.
 	at      int64 // the newest mark, the window's start or the last refill
 	expires int64 // when it is whole again
+	born    int64 // when it was last whole; an earlier charge is not in it
 	used    float64
 
-	id      uint64
-	born    int64   // when it was last whole; an earlier charge is not in it
+	// A sliding counter's newest mark is (at, used-older). If it has just one
+	// more, that may be (oldest, older) rather than in the annex.
+	older  float64
+	oldest int64 // no mark is earlier
+
+	annex *annex
+	tag   uint32
+	worth worth
+	owes  bool // the annex has debt
+	grown bool // the annex may be larger than its shard has counted
+}
+
+// An annex holds what many counters never need.
+type annex struct {
 	debt    float64 // settled cost that did not fit
 	pending float64 // provisional cost that is not settled yet
-
-	// A sliding counter's newest mark is (at, used-older). The others are marks[head:].
-	older float64
-	calm  int64 // no mark leaves before this, so there is no need to fetch them
-	marks []mark
-	head  uint16
-
-	worth worth
-	tag   uint32
+	marks   []mark  // from head on, oldest first
+	head    int32
+	counted int32 // bytes
 }
 
 // A mark is count units that leave a sliding window together.
@@ -39,9 +46,67 @@ type mark struct {
 	count float64
 }
 
-// bytes includes the quarter that is kept spare in a shard's counters.
+// extended returns the annex, for a change.
+func (c *counter) extended() *annex {
+	if c.grown = true; c.annex == nil {
+		c.annex = new(annex)
+	}
+	return c.annex
+}
+
+func (c *counter) debt() float64 {
+	if !c.owes {
+		return 0
+	}
+	return c.annex.debt
+}
+
+func (c *counter) setDebt(debt float64) {
+	if c.owes = debt > 0; c.owes {
+		c.extended().debt = debt
+	}
+}
+
+func (c *counter) pending() float64 {
+	if c.annex == nil {
+		return 0
+	}
+	return c.annex.pending
+}
+
+func (c *counter) setPending(pending float64) {
+	if pending > 0 || c.annex != nil {
+		c.extended().pending = pending
+	}
+}
+
+// clone returns a copy that may be changed, but for its marks.
+func (c *counter) clone() *counter {
+	clone := *c
+	if c.annex != nil {
+		clone.annex = new(*c.annex)
+	}
+	return &clone
+}
+
+// baseBytes is a counter and its id, with the room that is kept spare for ids.
+const baseBytes = int64(unsafe.Sizeof(counter{})) + 12
+
+// bytes returns what c's shard has counted for it.
 func (c *counter) bytes() int64 {
-	return int64(unsafe.Sizeof(*c))*5/4 + int64(cap(c.marks))*int64(unsafe.Sizeof(mark{}))
+	if c.annex == nil {
+		return baseBytes
+	}
+	return baseBytes + int64(c.annex.counted)
+}
+
+// recount brings bytes up to date, and returns the change.
+func (c *counter) recount() int64 {
+	before := c.bytes()
+	if c.grown = false; c.annex != nil {
+		c.annex.counted = int32(unsafe.Sizeof(annex{}) + uintptr(cap(c.annex.marks))*unsafe.Sizeof(mark{}))
+	}
+	return c.bytes() - before
 }
 
 // A quota is a limit in the units that the algorithms use.
@@ -82,11 +147,11 @@ func (c *counter) check(q *quota, now int64, cost float64, maxWait int64, b *buc
 	case store.AlgConcurrent:
 		return c.checkSlot(q)
 	default:
-		if now >= c.calm {
+		if now >= c.oldest+q.window {
 			c.slide(q, now)
 		}
 	}
-	s := standing{left: q.n - c.used - c.debt}
+	s := standing{left: q.n - c.used - c.debt()}
 	if cost > s.left {
 		s.verdict = store.Exceeded
 		if cost <= q.n {
@@ -117,15 +182,15 @@ func (c *counter) add(q *quota, now int64, cost float64) {
 // setExpiry must follow each change of a checked counter.
 func (c *counter) setExpiry(q *quota, now int64) {
 	switch {
-	case c.used+c.debt <= 0:
+	case c.used <= 0 && !c.owes:
 		c.expires = now
 	case q.algorithm == store.AlgTokenBucket || q.algorithm == store.AlgLeakyBucket:
 		c.expires = now + q.refillTime(c.used)
 	case q.algorithm == store.AlgConcurrent:
 		c.expires = never
-	case c.debt == 0:
+	case !c.owes:
 		c.expires = c.at + q.window
 	default:
-		c.expires = c.freedAt(q, c.used+c.debt)
+		c.expires = c.freedAt(q, c.used+c.debt())
 	}
 }

@@ -36,7 +36,7 @@ func worthOf(ch *store.Charge, q *quota, c *counter) worth {
 	if c.used >= q.capacity {
 		return worthFull
 	}
-	return worth(float32(c.used)*float32(worthFull-1)/float32(q.capacity)) + 1
+	return worth(c.used*(float64(worthFull-1)/q.capacity)) + 1
 }
 
 // score is c's worth, aged by how soon it would be whole anyway.
@@ -59,9 +59,9 @@ type victim struct {
 
 func noVictim() victim { return victim{score: math.Inf(1)} }
 
-func (v *victim) consider(c *counter, now int64) {
+func (v *victim) consider(id uint64, c *counter, now int64) {
 	if score := c.score(now); score < v.score {
-		*v = victim{c.id, score}
+		*v = victim{id, score}
 	}
 }
 
@@ -93,7 +93,7 @@ func (sh *shard) makeRoom(id uint64, now int64) {
 	v := noVictim()
 	for i, seen := sh.home(id), 0; seen < sampleSize; i = sh.next(i) {
 		if sh.slots[i].word != 0 {
-			v.consider(sh.counterAt(i, &buf), now)
+			v.consider(sh.slots[i].id, sh.counterAt(i, &buf), now)
 			seen++
 		}
 	}
@@ -111,11 +111,11 @@ func (s *Store) trim(now int64) {
 		sh.mu.Lock()
 		v := noVictim()
 		// A shard with little to choose from is spared: its sample would be too small.
-		if len(sh.counters) > 1 && sh.counterBytes > s.maxBytes/4/int64(len(s.shards)) {
-			// Neighbours share cache lines, and removals keep them shuffled.
-			first := rand.IntN(len(sh.counters))
-			for i := range min(sampleSize, len(sh.counters)) {
-				v.consider(&sh.counters[(first+i)%len(sh.counters)], now)
+		if n := sh.counters.len(); n > 1 && sh.counterBytes > s.maxBytes/4/int64(len(s.shards)) {
+			// Neighbours are quick to fetch, and removals keep them shuffled.
+			first := rand.IntN(n)
+			for i := first; i < first+min(sampleSize, n); i++ {
+				v.consider(sh.counters.ids[i%n], sh.counters.at(i%n), sh.advance(now))
 			}
 		}
 		if misses++; sh.evict(v) {

@@ -13,14 +13,15 @@ func (c *counter) roll(q *quota, now int64) {
 		return
 	}
 	passed := (now - c.at) / q.window
-	owed := max(c.debt-float64(passed-1)*q.n, 0)
+	owed := max(c.debt()-float64(passed-1)*q.n, 0)
 	c.used = min(owed, q.n)
-	c.debt = owed - c.used
+	c.setDebt(owed - c.used)
 	c.at += passed * q.window
 	if owed == 0 {
 		c.at = now // a higher count has paid the debt early
 	}
-	c.born, c.pending = c.at, 0
+	c.born = c.at
+	c.setPending(0)
 }
 
 // rolledAt returns the start of the first window by which so many units have gone.

@@ -77,8 +77,10 @@ func New(opts ...Option) *Store {
 	return s
 }
 
-func (s *Store) hash(rule, key string) uint64 {
-	return maphash.String(s.ruleSeed, rule) ^ maphash.String(s.keySeed, key)
+func (s *Store) hashRule(rule string) uint64 { return maphash.String(s.ruleSeed, rule) }
+
+func (s *Store) hash(ruleHash uint64, key string) uint64 {
+	return ruleHash ^ maphash.String(s.keySeed, key)
 }
 
 func (s *Store) shardIndex(hash uint64) int { return int(hash & uint64(len(s.shards)-1)) }
@@ -87,16 +89,25 @@ func (s *Store) shardOf(hash uint64) *shard { return &s.shards[s.shardIndex(hash
 
 // Apply implements [store.Store]. It never fails, and does not wait.
 func (s *Store) Apply(_ context.Context, op store.Op, charges []store.Charge) error {
-	step := step{store: s, op: op}
-	if len(charges) == 1 && op == store.Take { // nothing to order, nothing to look at first
-		hash := s.hash(charges[0].Rule, charges[0].Key)
-		sh := s.shardOf(hash)
-		sh.mu.Lock()
-		step.now = s.clock.Elapsed()
-		step.visit(&charges[0], hash, true)
-		sh.mu.Unlock()
-	} else {
-		step.runLocked(charges)
+	if len(charges) == 1 && op == store.Take && charges[0].Ban <= 0 { // nothing to order, nothing to look at first
+		(&Meter{store: s, ruleHash: s.hashRule(charges[0].Rule)}).Take(&charges[0])
+		return nil
+	}
+	step := step{store: s, op: op, now: s.clock.Elapsed()}
+	var hashBuf [8]uint64
+	var heldBuf [8]int
+	hashes, held := hashBuf[:0], heldBuf[:0]
+	for i := range charges {
+		hash := s.hash(s.hashRule(charges[i].Rule), charges[i].Key)
+		hashes, held = append(hashes, hash), insertSorted(held, s.shardIndex(hash)) // one order of locking for everybody
+	}
+	for _, i := range held {
+		step.lock(i)
+	}
+	step.run(charges, hashes)
+	for _, i := range held {
+		s.shards[i].now = step.now
+		s.shards[i].mu.Unlock()
 	}
 	if step.grew {
 		s.trim(step.now)
@@ -104,37 +115,25 @@ func (s *Store) Apply(_ context.Context, op store.Op, charges []store.Charge) er
 	return nil
 }
 
-func (st *step) runLocked(charges []store.Charge) {
-	s := st.store
-	var hashBuf [16]uint64
-	var heldBuf [16]int
-	hashes, held := hashBuf[:0], heldBuf[:0]
-	for i := range charges {
-		hash := s.hash(charges[i].Rule, charges[i].Key)
-		hashes, held = append(hashes, hash), append(held, s.shardIndex(hash))
+// insertSorted adds n to a short sorted set.
+func insertSorted(set []int, n int) []int {
+	if slices.Contains(set, n) {
+		return set
 	}
-	if len(held) > 1 {
-		slices.Sort(held) // one order of locking for everybody
-		held = slices.Compact(held)
+	set = append(set, n)
+	for i := len(set) - 1; i > 0; i-- {
+		set[i-1], set[i] = min(set[i-1], set[i]), max(set[i-1], set[i])
 	}
-	for _, i := range held {
-		s.shards[i].mu.Lock()
-	}
-	// Read under the locks, so that no counter sees time run backwards.
-	st.now = s.clock.Elapsed()
-	st.run(charges, hashes)
-	for _, i := range held {
-		s.shards[i].mu.Unlock()
-	}
+	return set
 }
 
 // Reset implements [store.Store].
 func (s *Store) Reset(_ context.Context, rule, key string) (found bool, err error) {
-	hash := s.hash(rule, key)
+	hash := s.hash(s.hashRule(rule), key)
 	sh := s.shardOf(hash)
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
-	return sh.removeKey(hash, s.clock.Elapsed()), nil
+	return sh.removeKey(hash, sh.advance(s.clock.Elapsed())), nil
 }
 
 // Report implements [store.Reporter].

@@ -15,7 +15,7 @@ func (s *step) settle(ch *store.Charge, hash uint64) {
 	st := c.check(q, s.now, 1, 0, &sh.bucket)
 	ours := ch.Receipt >= c.born // the counter has not been whole or reset since
 	if ours && ch.Provisional {
-		c.pending = max(c.pending-float64(ch.Cost), 0)
+		c.setPending(max(c.pending()-float64(ch.Cost), 0))
 	}
 	change := float64(ch.Final) - float64(ch.Cost)
 	switch {
@@ -48,7 +48,7 @@ func (c *counter) overcharge(q *quota, now int64, extra, left float64) {
 		c.add(q, now, fits)
 		extra -= fits
 	}
-	c.debt = max(c.debt, min(c.debt+extra, maxDebt))
+	c.setDebt(max(c.debt(), min(c.debt()+extra, maxDebt)))
 }
 
 // refund gives back what is still in the counter of a charge made at a time.
@@ -61,8 +61,8 @@ func (c *counter) refund(q *quota, now int64, amount, cost float64, at int64) {
 	if at+q.window <= now {
 		return
 	}
-	forgiven := min(amount, c.debt)
-	c.debt -= forgiven
+	forgiven := min(amount, c.debt())
+	c.setDebt(c.debt() - forgiven)
 	if q.algorithm == store.AlgFixedWindow {
 		c.used = max(c.used-(amount-forgiven), 0)
 	} else {

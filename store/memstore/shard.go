@@ -5,16 +5,17 @@ import "sync"
 // A shard is a table and its counters, under one lock.
 type shard struct {
 	// What every decision writes has a cache line to itself.
-	_  [56]byte
-	mu sync.Mutex
+	_   [56]byte
+	mu  sync.Mutex
+	now int64 // of the latest step
 
-	// The counter that open last returned: its slot (or -1), and its size then.
-	openSlot  int
-	openBytes int64
-	_         [56]byte
+	// The counter that open last returned: its id, and its slot or -1.
+	openID   uint64
+	openSlot int
+	_        [56]byte
 
 	table
-	counters []counter // without gaps
+	counters pages
 	profiles []profile
 	store    *Store
 
@@ -23,6 +24,13 @@ type shard struct {
 	counterBytes int64
 	evictions    uint64
 	generation   int64
+}
+
+// advance returns the time of a step that read the clock before it took the lock.
+// If a later reading got there first, it is that: no counter sees time run backwards.
+func (sh *shard) advance(now int64) int64 {
+	sh.now = max(sh.now, now)
+	return sh.now
 }
 
 func (sh *shard) resize(n int) {
@@ -35,15 +43,14 @@ func (sh *shard) resize(n int) {
 func (sh *shard) open(hash uint64, tag uint32, now int64) *counter {
 	id := hash ^ uint64(tag)
 	c := &sh.unpacked
-	sh.openSlot = -1
+	sh.openID, sh.openSlot = id, -1
 	if i, found := sh.find(id); found {
-		w := sh.slots[i].word
-		switch {
-		case !w.packed() && sh.counters[w.index()].expires > now:
-			c = &sh.counters[w.index()]
-			sh.openSlot, sh.openBytes = i, c.bytes()
-			return c
+		switch w := sh.slots[i].word; {
 		case !w.packed():
+			if c := sh.counters.at(w.index()); c.expires > now {
+				sh.openSlot = i
+				return c
+			}
 			sh.remove(i)
 		case w.expires() > now:
 			sh.openSlot = i
@@ -52,15 +59,18 @@ func (sh *shard) open(hash uint64, tag uint32, now int64) *counter {
 			sh.openSlot = i // the slot is used again
 		}
 	}
-	*c = counter{id: id, born: now, at: now, tag: tag}
+	*c = counter{born: now, at: now, oldest: now, tag: tag}
 	return c
 }
 
 // save keeps the open counter, and reports whether that took more memory.
 func (sh *shard) save(c *counter, now int64) (grew bool) {
-	if c != &sh.unpacked {
-		grew = sh.account(c)
-	}
+	return (c == &sh.unpacked || c.grown || c.expires <= now) && sh.place(c, now)
+}
+
+// place is save for a counter that is new, larger or whole again.
+func (sh *shard) place(c *counter, now int64) (grew bool) {
+	grew = sh.account(c)
 	switch {
 	case c.expires <= now:
 		if sh.openSlot >= 0 {
@@ -76,33 +86,34 @@ func (sh *shard) save(c *counter, now int64) (grew bool) {
 
 	if sh.openSlot < 0 && sh.full() {
 		grew = len(sh.slots) < sh.store.maxSlots
-		sh.makeRoom(c.id, now)
+		sh.makeRoom(sh.openID, now)
 	}
 	w := sh.pack(c)
 	if w == 0 {
-		w = indexWord(len(sh.counters))
-		if len(sh.counters) == cap(sh.counters) {
-			sh.refit()
-		}
-		sh.counters = append(sh.counters, *c)
+		w = indexWord(sh.counters.len())
+		c.recount()
+		sh.counters.push(sh.openID, c)
 		sh.addBytes(c.bytes())
 	}
 	if sh.openSlot >= 0 {
 		sh.slots[sh.openSlot].word = w
 	} else {
-		sh.insert(slot{c.id, w})
+		sh.insert(slot{sh.openID, w})
 		sh.store.sweepBy(c.expires, now)
 	}
 	return grew || !w.packed()
 }
 
-// account notes what the open counter's marks have grown by.
+// account notes what the open counter's annex has grown by.
 func (sh *shard) account(c *counter) (grew bool) {
-	if cap(c.marks) == 0 || c.bytes() == sh.openBytes {
+	if !c.grown || c == &sh.unpacked {
 		return false
 	}
-	sh.addBytes(c.bytes() - sh.openBytes)
-	return true
+	more := c.recount()
+	if more != 0 {
+		sh.addBytes(more)
+	}
+	return more > 0
 }
 
 func (sh *shard) addBytes(n int64) {
@@ -117,24 +128,12 @@ func (sh *shard) remove(i int) {
 	if w.packed() {
 		return
 	}
-	gap, last := w.index(), len(sh.counters)-1
-	sh.addBytes(-sh.counters[gap].bytes())
-	if gap != last {
-		sh.counters[gap] = sh.counters[last]
-		moved, _ := sh.find(sh.counters[gap].id)
+	gap := w.index()
+	sh.addBytes(-sh.counters.at(gap).bytes())
+	if sh.counters.remove(gap); gap < sh.counters.len() {
+		moved, _ := sh.find(sh.counters.ids[gap])
 		sh.slots[moved].word = w
 	}
-	sh.counters[last] = counter{}
-	sh.counters = sh.counters[:last]
-	if cap(sh.counters) > last*3/2+minSlots {
-		sh.refit()
-	}
-}
-
-// refit leaves the counters the spare quarter that they are accounted with.
-// append would double a short slice.
-func (sh *shard) refit() {
-	sh.counters = append(make([]counter, 0, len(sh.counters)*5/4+2), sh.counters...)
 }
 
 // removeKey drops every counter of a rule and key, and reports whether any was in use.
@@ -143,7 +142,7 @@ func (sh *shard) removeKey(hash uint64, now int64) (found bool) {
 		return false
 	}
 	for i := sh.home(hash); sh.slots[i].word != 0; {
-		if c := sh.counterAt(i, &sh.unpacked); c.id^uint64(c.tag) == hash {
+		if c := sh.counterAt(i, &sh.unpacked); sh.slots[i].id^uint64(c.tag) == hash {
 			found = found || c.expires > now
 			sh.remove(i)
 		} else {

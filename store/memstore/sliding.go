@@ -23,25 +23,34 @@ func (q *quota) slice() int64 {
 
 func (c *counter) newest() mark { return mark{c.at, c.used - c.older} }
 
+// listed returns the marks in the annex.
+func (c *counter) listed() []mark {
+	if c.annex == nil {
+		return nil
+	}
+	return c.annex.marks[c.annex.head:]
+}
+
 // slide drops the marks that have left the window. Debt takes their place as
 // they go, and so is paid off at the limit's own pace.
 func (c *counter) slide(q *quota, now int64) {
 	for c.used > 0 {
-		oldest := c.newest()
-		if c.older > 0 {
-			oldest = c.marks[c.head]
+		first, listed := mark{c.oldest, c.older}, c.listed()
+		if len(listed) > 0 {
+			first = listed[0]
+		} else if c.older == 0 {
+			first = c.newest()
 		}
-		if c.calm = oldest.at + q.window; c.calm > now {
+		if c.oldest = first.at; first.at+q.window > now {
 			return
 		}
-		if c.older > 0 {
-			c.older -= oldest.count
-			c.head++
+		if len(listed) > 0 {
+			c.annex.head++
 		}
-		c.used -= oldest.count
-		if paid := min(c.debt, oldest.count); paid > 0 {
-			c.debt -= paid
-			c.record(oldest.at+q.window, paid, 1)
+		c.used, c.older = c.used-first.count, max(c.older-first.count, 0)
+		if paid := min(c.debt(), first.count); paid > 0 {
+			c.setDebt(c.debt() - paid)
+			c.record(first.at+q.window, paid, 1)
 		}
 	}
 }
@@ -49,15 +58,36 @@ func (c *counter) slide(q *quota, now int64) {
 // record adds count at a time. A shared mark takes the later time, so that
 // allowance never returns early.
 func (c *counter) record(at int64, count float64, slice int64) {
-	if newest := c.newest(); newest.count > 0 && at-c.at > (at-c.born)%slice { // in an earlier slice
-		if len(c.marks) == cap(c.marks) && int(c.head) > len(c.marks)/8 {
-			c.marks, c.head = slices.Delete(c.marks, 0, int(c.head)), 0
-		}
-		c.marks = append(c.marks, newest)
-		c.older = c.used
+	if at-c.at > (at-c.born)%slice { // the newest mark is in an earlier slice
+		c.closeMark()
 	}
 	c.at = at
 	c.used += count
+}
+
+// closeMark makes the newest mark one of the older ones.
+func (c *counter) closeMark() {
+	switch newest := c.newest(); {
+	case newest.count == 0:
+	case c.older == 0:
+		c.oldest = c.at
+	default:
+		x := c.listAll()
+		if len(x.marks) == cap(x.marks) && int(x.head) > len(x.marks)/8 {
+			x.marks, x.head = slices.Delete(x.marks, 0, int(x.head)), 0
+		}
+		x.marks = append(x.marks, newest)
+	}
+	c.older = c.used
+}
+
+// listAll returns the annex, with every older mark in it. There must be one.
+func (c *counter) listAll() *annex {
+	x := c.extended()
+	if int(x.head) == len(x.marks) {
+		x.marks, x.head = append(slices.Grow(x.marks[:0], 2), mark{c.oldest, c.older}), 0
+	}
+	return x
 }
 
 // slidAt returns when so many units will have left. While there is debt, the
@@ -70,7 +100,8 @@ func (c *counter) slidAt(q *quota, units float64) int64 {
 	}
 	at := c.at
 	if units <= c.older {
-		for _, m := range c.marks[c.head:] {
+		at = c.oldest
+		for _, m := range c.listed() {
 			if units -= m.count; units <= 0 {
 				at = m.at
 				break
@@ -82,26 +113,29 @@ func (c *counter) slidAt(q *quota, units float64) int64 {
 
 // unrecord takes count out of the mark that holds the charge made at a time.
 func (c *counter) unrecord(at int64, count float64) {
-	i := len(c.marks)
-	for i > int(c.head) && c.marks[i-1].at >= at {
-		i--
-	}
-	if i < len(c.marks) {
-		count = min(count, c.marks[i].count)
-		c.used -= count
-		c.older -= count
-		if c.marks[i].count -= count; c.marks[i].count == 0 {
-			c.marks = slices.Delete(c.marks, i, i+1)
+	if c.older == 0 {
+		if c.at >= at {
+			c.used -= min(count, c.used)
 		}
 		return
 	}
-	if c.at < at {
-		return
+	x := c.listAll()
+	i := len(x.marks)
+	for i > int(x.head) && x.marks[i-1].at >= at {
+		i--
 	}
-	c.used -= min(count, c.newest().count)
-	if c.used == c.older && c.older > 0 {
-		previous := c.marks[i-1]
-		c.marks = c.marks[:i-1]
-		c.at, c.older = previous.at, c.older-previous.count
+	if i < len(x.marks) {
+		count = min(count, x.marks[i].count)
+		c.used -= count
+		c.older -= count
+		if x.marks[i].count -= count; x.marks[i].count == 0 {
+			x.marks = slices.Delete(x.marks, i, i+1)
+		}
+	} else if c.at >= at {
+		if c.used -= min(count, c.newest().count); c.used == c.older {
+			previous := x.marks[i-1]
+			x.marks = x.marks[:i-1]
+			c.at, c.older = previous.at, c.older-previous.count
+		}
 	}
 }

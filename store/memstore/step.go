@@ -13,6 +13,14 @@ type step struct {
 	grew  bool // counters have taken more memory
 }
 
+// lock locks shard i. The step has read the clock before: that stalls the
+// processor, and here would keep the cache misses of lock and counter apart.
+func (s *step) lock(i int) {
+	sh := &s.store.shards[i]
+	sh.mu.Lock()
+	s.now = sh.advance(s.now)
+}
+
 func (s *step) run(charges []store.Charge, hashes []uint64) {
 	switch s.op {
 	case store.Take, store.Peek:
@@ -56,14 +64,11 @@ func ruleFits(charges []store.Charge, rule string) bool {
 
 // visit fills in the charge's result, and takes it if it fits and take is set.
 func (s *step) visit(ch *store.Charge, hash uint64, take bool) {
-	ch.Result = store.Result{UnixMicro: s.store.clock.unixMicro(s.now)}
 	var banLeft int64
 	if ch.Ban > 0 {
 		banLeft = s.ban(hash, 0)
 	}
-	if ch.Limit.Algorithm() == store.AlgUnlimited {
-		ch.Taken = take && banLeft == 0
-	} else if s.count(ch, hash, take && banLeft == 0) && banLeft == 0 && ch.StartsBan && s.op == store.Take {
+	if s.count(ch, hash, take && banLeft == 0) && banLeft == 0 && ch.StartsBan && s.op == store.Take {
 		banLeft = s.ban(hash, micros.Of(ch.Ban))
 	}
 	if banLeft > 0 {
@@ -78,9 +83,14 @@ func (s *step) visit(ch *store.Charge, hash uint64, take bool) {
 // count is visit without the ban. It reports whether the charge is an excess
 // that may start one.
 func (s *step) count(ch *store.Charge, hash uint64, take bool) (excess bool) {
+	ch.Result = store.Result{UnixMicro: s.store.clock.unixMicro(s.now)}
 	q, sh := new(quotaOf(ch.Limit)), s.store.shardOf(hash)
 	if q.n == 0 {
-		ch.Verdict = store.Never
+		if q.algorithm == store.AlgUnlimited {
+			ch.Taken = take
+		} else {
+			ch.Verdict = store.Never
+		}
 		return false
 	}
 	cost, ask := float64(ch.Cost), float64(min(max(ch.Cost, 1), ch.Limit.Capacity()+1))
@@ -88,9 +98,9 @@ func (s *step) count(ch *store.Charge, hash uint64, take bool) (excess bool) {
 		cost = 1
 	}
 	c := sh.open(hash, q.tag(), s.now)
-	if s.op == store.Peek && q.algorithm > store.AlgSlidingLog {
-		copied := *c // catching up at this limit's count must not stick
-		c = &copied
+	cloned := s.op == store.Peek && q.algorithm > store.AlgSlidingLog
+	if cloned {
+		c = c.clone() // catching up at this limit's count must not stick
 	}
 	st := c.check(q, s.now, ask, micros.Of(ch.MaxWait), &sh.bucket)
 	switch {
@@ -99,7 +109,7 @@ func (s *step) count(ch *store.Charge, hash uint64, take bool) (excess bool) {
 	case st.verdict != store.Fits:
 		ch.Verdict, ch.RetryAfter = st.verdict, micros.Duration(st.wait)
 		excess = st.verdict == store.QueueFull ||
-			st.verdict == store.Exceeded && q.algorithm != store.AlgLeakyBucket && ask > st.left+c.pending
+			st.verdict == store.Exceeded && q.algorithm != store.AlgLeakyBucket && ask > st.left+c.pending()
 	default:
 		ch.Delay = micros.Duration(st.delay)
 		ch.Taken, ch.Receipt = take, s.now
@@ -108,7 +118,7 @@ func (s *step) count(ch *store.Charge, hash uint64, take bool) (excess bool) {
 		c.add(q, s.now, cost)
 		st.left -= cost
 		if ch.Provisional {
-			c.pending += cost
+			c.setPending(c.pending() + cost)
 		}
 	}
 	c.setExpiry(q, s.now)
@@ -117,11 +127,9 @@ func (s *step) count(ch *store.Charge, hash uint64, take bool) (excess bool) {
 		ch.ResetAfter, ch.Receipt = store.BusyHint, sh.generationOf(c)
 	}
 	if s.op == store.Take {
-		if w := worthOf(ch, q, c); w != c.worth { // leaves a second cache line clean
-			c.worth = w
-		}
+		c.worth = worthOf(ch, q, c)
 		s.grew = sh.save(c, s.now) || s.grew
-	} else {
+	} else if !cloned {
 		sh.account(c)
 	}
 	return excess

@@ -52,7 +52,7 @@ func (s *Store) sweep() {
 	for i := range s.shards {
 		sh := &s.shards[i]
 		sh.mu.Lock()
-		soonest = min(soonest, sh.sweep(s.clock.Elapsed()))
+		soonest = min(soonest, sh.sweep(sh.advance(s.clock.Elapsed())))
 		sh.mu.Unlock()
 	}
 	s.sweepBy(soonest, s.clock.Elapsed())
@@ -68,7 +68,7 @@ func (sh *shard) sweep(now int64) (soonest int64) {
 		if w.packed() {
 			expires = w.expires()
 		} else if w != 0 {
-			expires = sh.counters[w.index()].expires
+			expires = sh.counters.at(w.index()).expires
 		}
 		if expires <= now {
 			sh.remove(i) // brings another slot to i
@@ -79,7 +79,7 @@ func (sh *shard) sweep(now int64) (soonest int64) {
 	}
 	if sh.filled == 0 {
 		sh.resize(0)
-		sh.counters, sh.profiles = nil, nil
+		sh.counters, sh.profiles = pages{}, nil
 	} else if size := max(sh.filled*2, minSlots); size*2 < len(sh.slots) {
 		sh.resize(size)
 	}

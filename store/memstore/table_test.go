@@ -72,23 +72,26 @@ func (sh *shard) audit() (bytes int64, err error) {
 		}
 		filled++
 		c := sh.counterAt(i, new(counter))
-		if at, _ := sh.find(s.id); at != i || c.id != s.id {
-			return 0, fmt.Errorf("slot %d is found at %d, and holds counter %x for id %x", i, at, c.id, s.id)
+		if at, _ := sh.find(s.id); at != i || !s.word.packed() && sh.counters.ids[s.word.index()] != s.id {
+			return 0, fmt.Errorf("slot %d is found at %d, or holds the counter of another id than %x", i, at, s.id)
 		}
 		older := 0.0
-		for _, m := range c.marks[c.head:] {
+		for _, m := range c.listed() {
 			older += m.count
 		}
-		if older != c.older {
+		if older != c.older && len(c.listed()) > 0 {
 			return 0, fmt.Errorf("marks add up to %v in %+v", older, *c)
+		}
+		if c.clone().recount() != 0 {
+			return 0, fmt.Errorf("the annex has grown unnoticed in %+v", *c)
 		}
 		if !s.word.packed() {
 			indexed, bytes = indexed+1, bytes+c.bytes()
 		}
 	}
-	if filled != sh.filled || indexed != len(sh.counters) || bytes != sh.counterBytes {
+	if filled != sh.filled || indexed != sh.counters.len() || bytes != sh.counterBytes {
 		return 0, fmt.Errorf("%d slots, %d counters and %d bytes; the shard says %d, %d and %d",
-			filled, indexed, bytes, sh.filled, len(sh.counters), sh.counterBytes)
+			filled, indexed, bytes, sh.filled, sh.counters.len(), sh.counterBytes)
 	}
 	return bytes, nil
 }

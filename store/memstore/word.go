@@ -27,7 +27,7 @@ const maxProfiles = 32 // they are searched one by one
 
 // pack returns c as a word, or 0 if it has more to remember than one request.
 func (sh *shard) pack(c *counter) word {
-	if c.used != 1 || c.born != c.at || c.debt != 0 || c.pending != 0 || c.worth == worthPinned {
+	if c.used != 1 || c.born != c.at || c.owes || c.pending() != 0 || c.worth == worthPinned {
 		return 0
 	}
 	p := profile{c.expires - c.at, c.tag, c.worth}
@@ -45,10 +45,10 @@ func (sh *shard) pack(c *counter) word {
 func (sh *shard) counterAt(i int, buf *counter) *counter {
 	s := sh.slots[i]
 	if !s.word.packed() {
-		return &sh.counters[s.word.index()]
+		return sh.counters.at(s.word.index())
 	}
 	p := sh.profiles[s.word.profile()]
 	at := s.word.expires() - p.life
-	*buf = counter{id: s.id, born: at, at: at, expires: s.word.expires(), used: 1, worth: p.worth, tag: p.tag}
+	*buf = counter{born: at, at: at, oldest: at, expires: s.word.expires(), used: 1, worth: p.worth, tag: p.tag}
 	return buf
 }

@@ -1,0 +1,49 @@
+package core
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/weir/weir/store"
+)
+
+// soleLimit returns the limit of a policy that makes the same one charge in
+// memory for every request, as an adapter's By does, or nil. Such a policy has
+// nothing to gather, order, compare or wait for.
+func (p *Policy) soleLimit() *Limit {
+	if p.sole == nil || !p.sole.overrides.empty() {
+		return nil
+	}
+	return p.sole.settings.Load().sole
+}
+
+// decideSole is decide for such a policy. It leaves the store's answer in ch,
+// which must be zero. req is nil in a direct call.
+func (p *Policy) decideSole(ctx context.Context, req *http.Request, limit *Limit, key string, ch *store.Charge, d *Decision) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	r := p.sole
+	ch.Rule, ch.Key, ch.Limit, ch.Cost, ch.Shared = r.Name, key, *limit, 1, r.scope == Shared
+	r.meter.Take(ch)
+	if d.describe(ch); !d.Allowed && p.limiter.hooks.Load() != nil {
+		p.limiter.tellHooks(Refusal{ctx, req, r.Name, r.shown(key), d.Reason, d.RetryAfter, false})
+	}
+	return nil
+}
+
+// admitSole is admit for such a policy.
+func (p *Policy) admitSole(ctx context.Context, a *attempt, limit *Limit, adm *Admission) error {
+	if len(p.except) > 0 && p.exempts(&a.req) {
+		adm.Decision.Allowed = true
+		return nil
+	}
+	key := p.sole.keyOf(&plainCall, &a.req)
+	a.warn(p.sole)
+	var ch store.Charge
+	err := p.decideSole(ctx, a.req.HTTP, limit, key, &ch, &adm.Decision)
+	if err == nil {
+		adm.Shown.describe(&ch, false)
+	}
+	return err
+}
