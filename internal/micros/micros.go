@@ -12,3 +12,16 @@ func Of(d time.Duration) int64 { return int64(min(d, Max*time.Microsecond)+999) 
 
 // Duration returns n microseconds.
 func Duration(n int64) time.Duration { return time.Duration(n) * time.Microsecond }
+
+// Rate returns how many a second n per window is.
+func Rate(n float64, window int64) float64 { return n / float64(window) * 1e6 }
+
+// Slice returns the span within which requests share a mark of a sliding window
+// of n, or of a log.
+func Slice(log bool, n, window int64) int64 {
+	const perWindow = 64
+	if log || n <= perWindow {
+		return 1
+	}
+	return max(window/perWindow, 1)
+}

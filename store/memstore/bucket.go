@@ -22,8 +22,7 @@ var (
 	beforeEpoch = epoch.Add(-time.Second)
 )
 
-// rate returns the tokens that a second refills.
-func (q *quota) rate() float64 { return q.n / float64(q.window) * 1e6 }
+func (q *quota) rate() float64 { return micros.Rate(q.n, q.window) }
 
 // refillTime returns how long so many tokens take: cut to nanoseconds as the
 // limiter does, then rounded up to microseconds.

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/weir/weir/internal/micros"
 	"github.com/weir/weir/store"
 )
 
@@ -11,14 +12,8 @@ import (
 // each of which leaves exactly one window after its time. They differ in how
 // close two requests must be to share a mark.
 
-const slicesPerWindow = 64
-
-// slice returns the span within which requests share a mark.
 func (q *quota) slice() int64 {
-	if q.algorithm == store.AlgSlidingLog || q.n <= slicesPerWindow {
-		return 1
-	}
-	return max(q.window/slicesPerWindow, 1)
+	return micros.Slice(q.algorithm == store.AlgSlidingLog, int64(q.n), q.window)
 }
 
 func (c *counter) newest() mark { return mark{c.at, c.used - c.older} }

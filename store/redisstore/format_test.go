@@ -26,19 +26,23 @@ import (
 const fixtureStart = 1893456000_000000
 
 var fixtureRecords = map[string]string{
-	"shop:weir1:{22u}:window:SZFeDX1LQC4wF9AQvBwOgw": "00000001389cbc41 00aee45f5ae81a43 00801c515ae81a43 009296515ae81a43 0000000000000840 0000000000000040 00 2000" +
+	"shop:weir1:{22u}:window:SZFeDX1LQC4wF9AQvBwOgw": "4000 00000001389cbc41 00aee45f5ae81a43 00801c515ae81a43 009296515ae81a43 0000000000000840 0000000000000040 00 06" +
+		"00204794 0100 40625694 0100",
+	"shop:weir1:{22u}:log:SZFeDX1LQC4wF9AQvBwOgw":   "3400 00000002389cbc41 00aee45f5ae81a43 00801c515ae81a43 009296515ae81a43 0000000000000840 0000000000000040 00 06",
+	"shop:weir1:{22u}:fixed:SZFeDX1LQC4wF9AQvBwOgw": "3400 00000003389cbc41 009c6a5f5ae81a43 00801c515ae81a43 00801c515ae81a43 0000000000000840 0000000000000000 00 06",
+	"shop:weir1:{22u}:token:SZFeDX1LQC4wF9AQvBwOgw": "3400 00000004389cbc41 00d4067c5ae81a43 00801c515ae81a43 009296515ae81a43 bcbbbbbbbbbb0740 0000000000000000 00 06",
+	"shop:weir1:{22u}:leaky:SZFeDX1LQC4wF9AQvBwOgw": "3400 00000005389cbc41 00d4067c5ae81a43 00801c515ae81a43 009296515ae81a43 bcbbbbbbbbbb0740 0000000000000000 00 06",
+	"shop:weir1:{22u}:slots:SZFeDX1LQC4wF9AQvBwOgw": "3400 0000000000001840 00ecf8535ae81a43 00801c515ae81a43 009296515ae81a43 0000000000000840 0000000000000000 00 06",
+	"shop:weir1:{4x6}:all:47DEQpj8HBSa-_TImW-5JA":   "3400 00000003389cbc41 009c6a5f5ae81a43 00801c515ae81a43 00801c515ae81a43 0000000000000040 0000000000000000 00 06",
+
+	// A window of a day, whose marks are wide.
+	"shop:weir1:{22u}:day:SZFeDX1LQC4wF9AQvBwOgw": "5400 00200060d71d6442 0012f4c8aae81a43 00801c515ae81a43 009296515ae81a43 0000000000000840 0000000000000040 00 10" +
 		"00801c515ae81a43 000000000000f03f 008959515ae81a43 000000000000f03f",
-	"shop:weir1:{22u}:log:SZFeDX1LQC4wF9AQvBwOgw":   "00000002389cbc41 00aee45f5ae81a43 00801c515ae81a43 009296515ae81a43 0000000000000840 0000000000000040 00 0000",
-	"shop:weir1:{22u}:fixed:SZFeDX1LQC4wF9AQvBwOgw": "00000003389cbc41 009c6a5f5ae81a43 00801c515ae81a43 00801c515ae81a43 0000000000000840 0000000000000000 00 0000",
-	"shop:weir1:{22u}:token:SZFeDX1LQC4wF9AQvBwOgw": "00000004389cbc41 00d4067c5ae81a43 00801c515ae81a43 009296515ae81a43 bcbbbbbbbbbb0740 0000000000000000 00 0000",
-	"shop:weir1:{22u}:leaky:SZFeDX1LQC4wF9AQvBwOgw": "00000005389cbc41 00d4067c5ae81a43 00801c515ae81a43 009296515ae81a43 bcbbbbbbbbbb0740 0000000000000000 00 0000",
-	"shop:weir1:{22u}:slots:SZFeDX1LQC4wF9AQvBwOgw": "0000000000001840 00ecf8535ae81a43 00801c515ae81a43 009296515ae81a43 0000000000000840 0000000000000000 00 0000",
-	"shop:weir1:{4x6}:all:47DEQpj8HBSa-_TImW-5JA":   "00000003389cbc41 009c6a5f5ae81a43 00801c515ae81a43 00801c515ae81a43 0000000000000040 0000000000000000 00 0000",
 
 	// A full fixed window with a debt of 3, and a ban of an hour.
-	"shop:weir1:{22u}:log+in:SZFeDX1LQC4wF9AQvBwOgw": "00000003389cbc41 00b8b86d5ae81a43 00801c515ae81a43 00801c515ae81a43 0000000000001440 0000000000000000 01 0000" +
+	"shop:weir1:{22u}:log+in:SZFeDX1LQC4wF9AQvBwOgw": "4c00 00000003389cbc41 00b8b86d5ae81a43 00801c515ae81a43 00801c515ae81a43 0000000000001440 0000000000000000 01 06" +
 		"0000000000000840 0000000000000000 0000000000000000" +
-		"0000000000000000 00106bab5de81a43 00801c515ae81a43 00801c515ae81a43 000000000000f03f 0000000000000000 00 0000",
+		"3400 0000000000000000 00106bab5de81a43 00801c515ae81a43 00801c515ae81a43 000000000000f03f 0000000000000000 00 06",
 }
 
 const (
@@ -71,6 +75,7 @@ var fixtureLimits = map[string]store.Limit{
 	"window": store.SlidingWindow(5, time.Minute), "log": store.SlidingLog(5, time.Minute),
 	"fixed": store.FixedWindow(5, time.Minute), "token": store.TokenBucket(1, time.Minute, 5),
 	"leaky": store.LeakyBucket(1, time.Minute, 4), "slots": store.Concurrent(5),
+	"day": store.SlidingWindow(5, 24*time.Hour),
 	"all": store.FixedWindow(5, time.Minute), "log in": store.FixedWindow(5, time.Minute),
 }
 
@@ -112,6 +117,7 @@ func TestFormatIsRead(t *testing.T) {
 		retry     time.Duration // for a cost of 4
 	}{
 		{"window", "ann", 0, 10, 2, 51 * time.Second},
+		{"day", "ann", 0, 10, 2, 24*time.Hour - 9*time.Second},
 		{"log", "ann", 0, 10, 2, 51 * time.Second},
 		{"fixed", "ann", 0, 10, 2, 50 * time.Second},
 		{"token", "ann", 0, 10, 2, 110 * time.Second},
@@ -154,7 +160,7 @@ func TestFormatIsWritten(t *testing.T) {
 	t.Parallel()
 	client, ctx := redistest.Start(t).Client(), t.Context()
 	apply := fixtureStore(t, client)
-	for _, rule := range []string{"window", "log", "fixed", "token", "leaky", "slots"} {
+	for _, rule := range []string{"window", "day", "log", "fixed", "token", "leaky", "slots"} {
 		for second := range 3 {
 			apply(float64(second), store.Take, store.Charge{Rule: rule, Key: "ann", Cost: 1})
 		}

@@ -1,8 +1,11 @@
 package redisstore
 
 import (
+	"cmp"
 	"embed"
 	"io/fs"
+	"regexp"
+	"strings"
 	"sync"
 
 	"github.com/redis/go-redis/v9"
@@ -23,29 +26,38 @@ func lua(name string) string {
 
 // features is a set of what a batch needs of the script. Redis makes every
 // function of a script anew on each run, so a batch gets only those.
-type features uint8
+type features uint16
 
-// amending is for the operations other than Take and Peek. The other bits are algorithms.
-const amending features = 1
+// The features beside the algorithms, which have the bits in between.
+const (
+	amending features = 1 // Settle, and renewing leases
+	banning  features = 2 << store.AlgUnlimited
+
+	allFeatures = 2*banning - 1
+)
 
 func featureOf(a store.Algorithm) features { return 1 << a }
 
+var sliding = featureOf(store.AlgSlidingWindow) | featureOf(store.AlgSlidingLog)
+
 var parts = []struct {
 	file   string
-	usedBy features // 0: every batch
+	usedBy features
 }{
-	{"prelude", 0},
-	{"record", 0},
-	{"sliding", featureOf(store.AlgSlidingWindow) | featureOf(store.AlgSlidingLog)},
-	{"window", featureOf(store.AlgSlidingWindow)},
+	{"prelude", allFeatures},
+	{"record", allFeatures},
+	{"sets", featureOf(store.AlgSlidingLog) | featureOf(store.AlgConcurrent)},
+	{"marks", sliding},
 	{"log", featureOf(store.AlgSlidingLog)},
+	{"sliding", sliding},
 	{"fixed", featureOf(store.AlgFixedWindow)},
 	{"bucket", featureOf(store.AlgTokenBucket) | featureOf(store.AlgLeakyBucket)},
 	{"leaky", featureOf(store.AlgLeakyBucket)},
 	{"concurrent", featureOf(store.AlgConcurrent)},
-	{"step", 0},
+	{"visit", allFeatures},
+	{"ban", banning},
 	{"settle", amending},
-	{"batch", 0},
+	{"batch", allFeatures},
 }
 
 // A source is the script for one set of features.
@@ -55,17 +67,66 @@ type source struct {
 	sha  any // as go-redis takes it
 }
 
-var sources [256]source
+var sources [allFeatures + 1]source
 
 func sourceFor(needs features) *source {
 	s := &sources[needs]
 	s.once.Do(func() {
-		for _, part := range parts {
-			if part.usedBy == 0 || part.usedBy&needs != 0 {
-				s.text += lua(part.file)
-			}
-		}
+		s.text = foldConstants(sectionsFor(needs).paste(""))
 		s.sha = redis.NewScript(s.text).Hash()
 	})
 	return s
+}
+
+// sections holds Lua by the name of its section, which lua/prelude.lua explains.
+// What comes before a file's first section has the empty name.
+type sections map[string][]string
+
+func sectionsFor(needs features) sections {
+	all := sections{}
+	for _, part := range parts {
+		if part.usedBy&needs == 0 {
+			continue
+		}
+		name := ""
+		for line := range strings.Lines(lua(part.file)) {
+			if next, ok := strings.CutPrefix(line, "--# "); ok {
+				name = strings.TrimSpace(next)
+			} else {
+				all[name] = append(all[name], line)
+			}
+		}
+	}
+	return all
+}
+
+// paste returns a section with those that it names in their places.
+func (all sections) paste(name string) string {
+	var text strings.Builder
+	for _, line := range all[name] {
+		if inner, ok := strings.CutPrefix(strings.TrimSpace(line), "--> "); ok {
+			line = all.paste(inner)
+		}
+		text.WriteString(line)
+	}
+	return text.String()
+}
+
+var (
+	constantsLine = regexp.MustCompile(`(?m)^local ([A-Z_, ]+) = (.+?)(?: --.*)?$`)
+	capitals      = regexp.MustCompile(`\b[A-Z_]+\b`)
+)
+
+// foldConstants replaces each local whose name is in capitals by its value. Lua
+// 5.1 has no constants, and would allocate for each on every run.
+func foldConstants(script string) string {
+	values := map[string]string{}
+	for _, m := range constantsLine.FindAllStringSubmatch(script, -1) {
+		for i, name := range strings.Split(m[1], ", ") {
+			values[name] = strings.Split(m[2], ", ")[i]
+		}
+	}
+	return capitals.ReplaceAllStringFunc(constantsLine.ReplaceAllString(script, ""), func(name string) string {
+		return cmp.Or(values[name], name)
+	})
 }

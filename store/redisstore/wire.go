@@ -17,7 +17,7 @@ import (
 const opRenew = store.Ban + 1
 
 const (
-	termsSize = 4 + 8*8
+	termsSize = 5 + 12*8
 
 	// A result that begins with takenNow is short: its receipt is the batch's time.
 	takenNow        = 255
@@ -56,7 +56,9 @@ func costOf(ch *store.Charge) int {
 
 func (s *Store) newCall(op store.Op, charges []store.Charge, keyOf func(i int) (tag int, key store.Digest)) *call {
 	c := &call{op: op, charges: len(charges), mergeable: op <= store.Peek}
-	if op > store.Peek {
+	if op == store.Ban {
+		c.needs = banning
+	} else if op > store.Peek {
 		c.needs = amending
 	}
 	var buf [512]byte
@@ -65,6 +67,9 @@ func (s *Store) newCall(op store.Op, charges []store.Charge, keyOf func(i int) (
 		ch := &charges[i]
 		tag, key := keyOf(i)
 		c.tag, c.needs = tag, c.needs|featureOf(ch.Limit.Algorithm())
+		if ch.Ban > 0 && op <= store.Peek {
+			c.needs |= banning
+		}
 		c.mergeable = c.mergeable && !ch.DryRun && ch.Limit.Algorithm() <= store.AlgTokenBucket
 
 		b = s.appendTerms(b, op, ch)
@@ -81,20 +86,29 @@ func (s *Store) newCall(op store.Op, charges []store.Charge, keyOf func(i int) (
 	return c
 }
 
+// appendTerms appends a charge's terms, in the order of lua/prelude.lua.
 func (s *Store) appendTerms(b []byte, op store.Op, ch *store.Charge) []byte {
 	l := ch.Limit
+	kind, window, n, cost := l.Algorithm(), micros.Of(l.Window()), int64(l.Count()), int64(costOf(ch))
+	shape, capacity := 8*window+int64(kind), int64(l.Capacity())
+	asked := min(max(cost, 1), capacity+1) // what must fit
+
+	// span is a lease's length, for Settle the ResetAfter that Take gave, or a leaky bucket's MaxWait.
 	var span, final, receipt int64
 	switch {
-	case l.Algorithm() == store.AlgConcurrent:
+	case kind == store.AlgConcurrent:
 		span, receipt = micros.Of(s.leases.length), ch.Receipt
 	case op == store.Settle:
 		span, final, receipt = micros.Of(ch.ResetAfter), int64(ch.Final), ch.Receipt
-	case l.Algorithm() == store.AlgLeakyBucket:
+	case kind == store.AlgLeakyBucket:
 		span = micros.Of(ch.MaxWait)
 	}
-	b = append(b, flag(!l.Admits(ch.Cost)), flag(ch.StartsBan && ch.Ban > 0), flag(ch.Provisional), flag(ch.DryRun))
-	return appendDoubles(b, 8*micros.Of(l.Window())+int64(l.Algorithm()), int64(l.Count()), int64(l.Capacity()),
-		int64(costOf(ch)), micros.Of(ch.Ban), span, final, receipt)
+	if n == 0 {
+		kind = 0 // there is no counter
+	}
+	b = append(b, byte(kind), flag(!l.Admits(ch.Cost)), flag(ch.StartsBan && ch.Ban > 0), flag(ch.Provisional), flag(ch.DryRun))
+	b = appendDoubles(b, shape, window, micros.Slice(kind == store.AlgSlidingLog, n, window), n, capacity, cost, asked, micros.Of(ch.Ban), span, final, receipt)
+	return binary.LittleEndian.AppendUint64(b, math.Float64bits(micros.Rate(float64(n), window)))
 }
 
 func flag(set bool) byte {

@@ -1,41 +1,38 @@
 -- The token bucket does the arithmetic of golang.org/x/time/rate in the same
--- order, so that both stores round alike.
-do
-  local function refillTime(q, tokens)
-    if tokens <= 0 then return 0 end
-    return min(ceil(floor(tokens / q.rate * 1e9) / 1e3), MAX_SPAN)
-  end
-
-  local function whole(q, tokens) return floor(tokens + min(q.rate / 1e9, 1e-6)) end
-
-  algorithms[4] = {
-    refillTime = refillTime,
-    whole = whole,
-
-    check = function(c, q, t, cost)
-      local burst, elapsed = c.used <= q.capacity and q.capacity or ceil(c.used), t - c.at
-      local part = elapsed % 1e6
-      local seconds = (elapsed - part) / 1e6 + part * 1e3 / 1e9
-      local tokens = min(burst - c.used + seconds * q.rate, burst)
-      c.used, c.at = burst - tokens, t
-      if c.used <= 0 then c.born, c.pending = t, nil end -- a higher rate may have made it whole early
-      local left, asked = whole(q, q.capacity - c.used), cost + burst - q.capacity
-      if asked <= burst and refillTime(q, asked - tokens) == 0 then return FITS, left, 0, 0 end
-      return EXCEEDED, left, max(refillTime(q, c.used + cost - q.capacity), 1), 0
-    end,
-
-    add = function(c, _, _, cost) c.used = c.used + cost end,
-
-    expiry = function(c, q, t) return t + refillTime(q, c.used) end,
-
-    settle = function(c, q, t)
-      local change = q.final - q.cost
-      if change > 0 then
-        c.used = max(c.used, min(c.used + change, q.capacity + MAX_DEBT_WINDOWS * q.n))
-      elseif q.receipt >= c.born then
-        local unfilled = max(q.cost - (t - q.receipt) / 1e6 * q.rate, 0)
-        c.used = max(c.used - min(-change, unfilled), 0)
-      end
-    end,
-  }
+-- order, so that both stores round alike. The leaky bucket builds on it.
+local function refillTime(q, tokens)
+  if tokens <= 0 then return 0 end
+  local time = math.ceil(math.floor(tokens / q[RATE] * 1e9) / 1e3)
+  return time > MAX_SPAN and MAX_SPAN or time
 end
+
+local function whole(q, tokens) return math.floor(tokens + (q[RATE] < 1e3 and q[RATE] / 1e9 or 1e-6)) end
+
+--# check
+if kind == BUCKET or kind == LEAKY then
+  local capacity, cost = q[CAPACITY], kind == LEAKY and 1 or asked
+  local burst, elapsed = used <= capacity and capacity or math.ceil(used), t - at
+  local part = elapsed % 1e6
+  local tokens = burst - used + ((elapsed - part) / 1e6 + part * 1e3 / 1e9) * q[RATE]
+  if tokens > burst then tokens = burst end
+  used, at = burst - tokens, t
+  if used <= 0 then born, pending = t, 0 end -- a higher rate may have made it whole early
+  left = whole(q, capacity - used)
+  if cost > capacity or refillTime(q, cost + burst - capacity - tokens) > 0 then
+    verdict, wait = EXCEEDED, math.max(refillTime(q, used + cost - capacity), 1)
+  end
+end
+
+--# add
+if kind == BUCKET or kind == LEAKY then used = used + amount end
+
+--# settle
+if kind == BUCKET and amount > 0 then
+  used = math.max(used, math.min(used + amount, q[CAPACITY] + MAX_DEBT_WINDOWS * q[N]))
+elseif kind == BUCKET and ours then
+  local unfilled = math.max(q[COST] - (t - q[RECEIPT]) / 1e6 * q[RATE], 0)
+  used = math.max(used - math.min(-amount, unfilled), 0)
+end
+
+--# expire
+if kind == BUCKET or kind == LEAKY then expires = t + refillTime(q, used) end

@@ -1,31 +1,28 @@
 -- A slot is a lease in a sorted set, scored by its end. The instance that holds
 -- it takes it again from time to time; one that has crashed does not.
-do
-  local BUSY_HINT = 1000000
-  algorithms[6] = {
-    resetAfter = BUSY_HINT,
+local BUSY_HINT = 1000000
+local counted = {} -- the sets whose leases this batch has counted
 
-    check = function(c, q, t)
-      if c.used > 0 and not c.size then
-        call('ZREMRANGEBYSCORE', c.set, '-inf', t)
-        c.size = call('ZCARD', c.set)
-        c.used = c.size
-      end
-      local left = q.n - c.used
-      if left >= 1 then return FITS, left, 0, 0 end
-      return BUSY, left, BUSY_HINT, 0
-    end,
-
-    add = function(c, q, t)
-      if c.used == 0 then call('DEL', c.set) end -- left over from before a Reset
-      c.used = c.used + call('ZADD', c.set, t + q.span, q.receipt)
-      c.at, c.expires = t, max(c.expires, t + q.span)
-    end,
-
-    expiry = function(c) return c.expires end,
-
-    settle = function(c, q)
-      if c.used > 0 then c.used = c.used - call('ZREM', c.set, q.receipt) end
-    end,
-  }
+--# check
+if kind == CONCURRENT then
+  if used > 0 and not counted[set] then
+    call('ZREMRANGEBYSCORE', set, '-inf', t)
+    local held = call('ZCARD', set)
+    used, dirty = held, dirty or held ~= used
+  end
+  left, counted[set] = q[N] - used, true
+  if left < 1 then verdict, wait = BUSY, BUSY_HINT end
 end
+
+--# add
+if kind == CONCURRENT then
+  if used == 0 then call('DEL', set) end -- left over from before a Reset
+  used = used + call('ZADD', set, t + q[SPAN], q[RECEIPT])
+  at, expires = t, math.max(expires, t + q[SPAN])
+end
+
+--# settle
+if kind == CONCURRENT and used > 0 then used = used - call('ZREM', set, q[RECEIPT]) end
+
+--# describe
+if kind == CONCURRENT then resetAfter, receipt = used > 0 and BUSY_HINT or 0, verdict == FITS and q[RECEIPT] or 0 end

@@ -6,15 +6,30 @@
 -- KEYS are records, then sorted sets. ARGV[1] is the batch, as wire.go packs it.
 -- Times are microseconds. Each algorithm mirrors its twin in package memstore.
 --
--- Redis's Lua spends its time on hashing new strings, on calls into C (math.min
--- too) and on table fields, so what runs for every charge is sparing with those.
+-- Redis's Lua spends its time on tables, calls and hashing new strings, and makes
+-- every function anew on each run. So a counter is a few locals, and the steps
+-- that work on them are sections: the text from a line "--# name" to the next,
+-- pasted at each line "--> name". An algorithm has up to four:
+--
+--   check    catches up to t, and sets left, verdict, wait and delay for asked
+--   add      charges amount to a checked counter
+--   settle   changes its cost by amount
+--   expire   sets expires, for a counter that is in use
+--
+-- They see the locals of "open" in record.lua, the terms q and their kind.
 
 local call, pack, unpackAt, sub = redis.call, struct.pack, struct.unpack, string.sub
-local floor, ceil, min, max = math.floor, math.ceil, math.min, math.max
 
 local TAKE, PEEK, SETTLE, BAN = 0, 1, 2, 3
+local WINDOW, LOG, FIXED, BUCKET, LEAKY, CONCURRENT = 1, 2, 3, 4, 5, 6
 local FITS, EXCEEDED, NEVER, BANNED, QUEUE_FULL, BUSY = 0, 1, 2, 3, 4, 5
 local MAX_SPAN, MAX_DEBT_WINDOWS = 3153600000000000, 10
+
+-- Terms are everything about a charge but its key, as a list. Most charges share
+-- theirs. appendTerms in wire.go says what they mean.
+local TERMS = '<BBBBBdddddddddddd'
+local KIND, NEVER_FITS, STARTS_BAN, PROVISIONAL, DRY_RUN = 1, 2, 3, 4, 5
+local SHAPE, PERIOD, SLICE, N, CAPACITY, COST, ASKED, BAN_FOR, SPAN, FINAL, RECEIPT, RATE, AFTER = 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18
 
 local input = ARGV[1]
 local now, minTTL, recordCount, termsCount, cursor = unpackAt('<ddHH', input)
@@ -22,12 +37,3 @@ if now == 0 then -- only tests give a time
   local time = call('TIME')
   now = time[1] * 1000000 + time[2]
 end
-
--- The algorithms, by store.Algorithm. Each works on a counter c, for terms q, at
--- the counter's time t:
---   check(c, q, t, cost)   catches up; returns verdict, left, wait and delay
---   add(c, q, t, cost)     charges a checked counter
---   expiry(c, q, t)        returns when a counter that is in use will be whole
---   settle(c, q, t)        optional; or else refund(c, q, amount), as for a window
-local algorithms = {}
-local amend -- see settle.lua

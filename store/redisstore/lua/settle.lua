@@ -1,25 +1,35 @@
--- amend carries out Settle, Ban or the renewal of a lease, on one charge.
-function amend(op, key, set, q)
-  if op == BAN then return ban(key, q.ban) end
-  local algorithm = q.algorithm
-  if not algorithm then return end
-  local c, t = open(key, q.shape, set)
-  local _, left = algorithm.check(c, q, t, 1)
-  local ours, change = q.receipt >= c.born, q.final - q.cost
-  if ours and q.provisional and c.pending then c.pending = max(c.pending - q.cost, 0) end
+-- amend carries out Settle, or the renewal of a lease, on one charge.
+local function amend(op, key, set, q)
+  local kind, shape, window, asked = q[KIND], q[SHAPE], q[PERIOD], 1
+  if kind == 0 then return end
+  --> open
+  local verdict, left, wait, delay = FITS, 0, 0, 0
+  --> check
+  local ours, amount = q[RECEIPT] >= born, q[FINAL] - q[COST] -- ours: it has not been whole or reset since
+  if ours and q[PROVISIONAL] > 0 then pending = math.max(pending - q[COST], 0) end
 
   if op ~= SETTLE then
-    algorithm.add(c, q, t)
-  elseif algorithm.settle then
-    algorithm.settle(c, q, t)
-  elseif change > 0 then
-    local fits = max(min(change, left), 0)
-    if fits > 0 then algorithm.add(c, q, t, fits) end
-    c.debt = max(c.debt, min(c.debt + change - fits, MAX_DEBT_WINDOWS * q.n))
-  elseif change < 0 and ours and q.receipt + q.window > t then
-    local forgiven = min(-change, c.debt)
-    c.debt = c.debt - forgiven
-    algorithm.refund(c, q, -change - forgiven)
+    --> add
+  elseif kind > FIXED then
+    --> settle
+  elseif amount > 0 then -- what does not fit in a window is debt
+    local extra = amount
+    amount = math.max(math.min(extra, left), 0)
+    if amount > 0 then
+      --> add
+    end
+    debt = math.max(debt, math.min(debt + extra - amount, MAX_DEBT_WINDOWS * q[N]))
+  elseif amount < 0 and ours and q[RECEIPT] + window > t then
+    local forgiven = math.min(-amount, debt)
+    debt, amount = debt - forgiven, -amount - forgiven
+    --> refund
   end
-  c.expires, changed[key] = c.used + c.debt > 0 and algorithm.expiry(c, q, t) or t, true
+  if used + debt > 0 then
+    --> expire
+  else
+    expires = t
+  end
+  dirty = true
+  --> close list
+  --> close
 end
