@@ -18,7 +18,8 @@ var trafficSeeds = flag.Uint64("seeds", 40, "how many runs of random traffic Tes
 const callsPerSeed = 300
 
 // The memory store answers random traffic on a fake clock. Redis then gets the
-// same calls at the same times and must answer alike, and so must the model.
+// same calls at the same times, singly and in batches, and must answer alike. So
+// must the model.
 func TestStoresAgree(t *testing.T) {
 	client := redistest.Start(t).Client()
 	for seed := range *trafficSeeds {
@@ -26,37 +27,70 @@ func TestStoresAgree(t *testing.T) {
 			events := recordTraffic(t, seed, callsPerSeed)
 			checkWindows(t, events)
 			checkModel(t, events)
-			checkRedis(t, events, client)
+			checkRedis(t, events, client, false)
+			checkRedis(t, events, client, true)
 		})
 	}
 }
 
-func checkRedis(t *testing.T, events []event, client redis.UniversalClient) {
+func checkRedis(t *testing.T, events []event, client redis.UniversalClient, batched bool) {
 	s, advance := onFakeClock(client)
 	replayed := slices.Clone(events)
 	var now int64
-	for i, want := range events {
-		got := &replayed[i]
-		got.charges = slices.Clone(want.charges)
-		for j, c := range got.charges {
-			got.charges[j].Result = store.Result{}
-			if got.op == store.Settle { // with Redis's own Receipt
-				taken := replayed[got.taken].charges
-				got.charges[j].Result = taken[slices.IndexFunc(taken, func(o store.Charge) bool { return counterOf(o) == counterOf(c) })].Result
+	for first, end := 0, 1; first < len(events); first, end = end, end+1 {
+		for batched && end < len(events) && canJoin(events, first, end) {
+			end++
+		}
+		var ops []store.Op
+		var decisions [][]store.Charge
+		for i := first; i < end; i++ {
+			ops, decisions = append(ops, events[i].op), append(decisions, unanswered(replayed, i))
+		}
+		advance(time.Duration(events[first].at-now) * time.Microsecond)
+		now = events[first].at
+		var err error
+		if end > first+1 {
+			err = s.ApplyTogether(t.Context(), ops, decisions)
+		} else {
+			err = replayed[first].call(t.Context(), s)
+		}
+		for i := first; i < end; i++ {
+			// Keys expire on real time, so Reset may also find one that is spent on the fake clock.
+			if err != nil || events[i].found && !replayed[i].found {
+				t.Fatalf("#%d in memory: %v\nin Redis: %v, %v", i, events[i], replayed[i], err)
 			}
-		}
-		advance(time.Duration(got.at-now) * time.Microsecond)
-		now = got.at
-		// Keys expire on real time, so Reset may also find one that is spent on the fake clock.
-		if err := got.call(t.Context(), s); err != nil || want.found && !got.found {
-			t.Fatalf("#%d in memory: %v\nin Redis: %v, %v", i, want, got, err)
-		}
-		for j, c := range got.charges {
-			if answerOf(c) != answerOf(want.charges[j]) {
-				t.Fatalf("charge %d: Redis answers\n\t%+v, after\n%s", j, answerOf(c), history(events, i, c))
+			for j, c := range replayed[i].charges {
+				if answerOf(c) != answerOf(events[i].charges[j]) {
+					t.Fatalf("charge %d, in a batch from #%d: Redis answers\n\t%+v, after\n%s", j, first, answerOf(c), history(events, i, c))
+				}
 			}
 		}
 	}
+}
+
+// canJoin reports whether an event may follow those from first on in one batch.
+// An identical call would be merged, and so go out of turn.
+func canJoin(events []event, first, next int) bool {
+	e := events[next]
+	return e.reset == nil && (e.op != store.Settle || e.taken < first) && !slices.ContainsFunc(events[first:next], func(o event) bool {
+		return o.at != e.at || o.reset != nil || o.op == e.op && slices.EqualFunc(o.charges, e.charges, func(a, b store.Charge) bool {
+			return counterOf(a) == counterOf(b) && a.Cost == b.Cost
+		})
+	})
+}
+
+// unanswered gives event i charges of its own, as a caller would send them.
+func unanswered(replayed []event, i int) []store.Charge {
+	e := &replayed[i]
+	e.charges = slices.Clone(e.charges)
+	for j, c := range e.charges {
+		e.charges[j].Result = store.Result{}
+		if e.op == store.Settle { // with Redis's own Receipt
+			taken := replayed[e.taken].charges
+			e.charges[j].Result = taken[slices.IndexFunc(taken, func(o store.Charge) bool { return counterOf(o) == counterOf(c) })].Result
+		}
+	}
+	return e.charges
 }
 
 // checkWindows adds up, at each request that a sliding limit admits, the cost

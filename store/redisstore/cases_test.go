@@ -97,6 +97,34 @@ func TestKeysAreHiddenAndExpire(t *testing.T) {
 	within(t, patience, "Redis is empty", func() bool { return client.DBSize(t.Context()).Val() == 0 })
 }
 
+// A busy record keeps its TTL from one write to the next, which must never make it short.
+func TestARecordOutlivesItsCountersByLittle(t *testing.T) {
+	t.Parallel()
+	client, ctx := redistest.Start(t).Client(), t.Context()
+	s := redisstore.New(client, "shop")
+	const window = time.Minute
+	for _, limits := range [][]store.Limit{
+		{store.SlidingWindow(1000, window)}, {store.FixedWindow(1000, window)}, {store.TokenBucket(1000, window, 1000)},
+		{store.FixedWindow(1000, window), store.SlidingWindow(1000, window)},
+	} {
+		must(t, client.FlushAll(ctx).Err())
+		for range 40 {
+			var charges []store.Charge
+			for _, limit := range limits {
+				charges = append(charges, store.Charge{Rule: "api", Key: "ann", Limit: limit, Cost: 20})
+			}
+			must(t, s.ApplyWithin(ctx, patience, store.Take, charges))
+			last := charges[len(charges)-1]
+			whole := time.UnixMicro(last.Receipt).Add(last.ResetAfter).Truncate(time.Millisecond)
+			end := time.UnixMilli(client.PExpireTime(ctx, client.RandomKey(ctx).Val()).Val().Milliseconds())
+			if end.Before(whole) || end.After(whole.Add(lateness)) {
+				t.Fatalf("%v: whole at %v, and the record ends at %v", limits, whole, end)
+			}
+			time.Sleep(10 * time.Millisecond)
+		}
+	}
+}
+
 func TestClosedLimitersLeaveNothing(t *testing.T) {
 	server := redistest.Start(t)
 	client := closeAtEnd(t, redis.NewClient(&redis.Options{Addr: server.Addr, PoolSize: 2}))

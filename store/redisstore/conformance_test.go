@@ -15,7 +15,7 @@ import (
 )
 
 // onFakeClock returns a store in a new namespace, whose time only advance moves.
-func onFakeClock(client redis.UniversalClient) (_ store.Store, advance func(time.Duration)) {
+func onFakeClock(client redis.UniversalClient) (_ *redisstore.Store, advance func(time.Duration)) {
 	var now atomic.Int64
 	now.Store(time.Date(2030, 1, 2, 3, 4, 5, 678901000, time.UTC).UnixMicro())
 	s := redisstore.New(client, rand.Text())

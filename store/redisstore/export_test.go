@@ -1,5 +1,29 @@
 package redisstore
 
+import (
+	"context"
+	"errors"
+
+	"github.com/weir/weir/store"
+)
+
 // SetClock makes the script take its time from unixMicro and not from Redis.
 // Keys then live for at least an hour of real time.
 func (s *Store) SetClock(unixMicro func() int64) { s.testClock = unixMicro }
+
+// ApplyTogether applies each op to its charges, in order, in one script.
+func (s *Store) ApplyTogether(ctx context.Context, ops []store.Op, decisions [][]store.Charge) error {
+	var calls []*call
+	for i, charges := range decisions {
+		s.leases.before(ops[i], charges)
+		calls = append(calls, s.newCall(ops[i], charges, func(j int) (int, store.Digest) {
+			digest := store.DigestOf(charges[j].Key)
+			return tagOf(digest), digest
+		}))
+	}
+	err := s.run(ctx, s.client, calls)
+	for i, c := range calls {
+		err = errors.Join(err, c.results(decisions[i]))
+	}
+	return err
+}

@@ -61,6 +61,9 @@ func (g *traffic) rule(name string) (charges []store.Charge) {
 	}
 	for _, algorithm := range algorithms[:pick(g, 1, 1, 2)] {
 		window := pick(g, 640*time.Microsecond, 777_777*time.Microsecond, time.Second, time.Second, 3*time.Second)
+		if store.Algorithm(algorithm+1) == store.AlgSlidingWindow && g.oneIn(3) {
+			window = pick[time.Duration](g, 1<<32-1, 1<<33) * time.Microsecond // either side of a narrow mark's reach
+		}
 		c.Limit = g.limit(name, store.Algorithm(algorithm+1), window)
 		charges = append(charges, c)
 	}
@@ -70,7 +73,7 @@ func (g *traffic) rule(name string) (charges []store.Charge) {
 func (g *traffic) limit(rule string, algorithm store.Algorithm, window time.Duration) store.Limit {
 	n := pick(g, 1, 2, 3, 3, 5, 7, 10, 64)
 	if rule == slicedRule {
-		n = pick(g, 10, 64, 65, 100, 300)
+		n = pick(g, 10, 64, 65, 100, 300, 200_000)
 	}
 	if g.oneIn(25) {
 		n = 0

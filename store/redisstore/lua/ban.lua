@@ -12,10 +12,11 @@ local function impose(_, key, _, q) ban(key, q[BAN_FOR]) end
 -- In a batch that has bans, a visit also looks at the key's.
 local count = visit
 function visit(op, key, set, q, times, take)
-  local banLeft = q[BAN_FOR] > 0 and ban(key, 0) or 0
+  if q[BAN_FOR] == 0 then return count(op, key, set, q, times, take) end
+  local banLeft = ban(key, 0)
   if banLeft == 0 then
-    local result, fit, was, excess = count(op, key, set, q, times, take)
-    if not (excess and q[STARTS_BAN] > 0 and op == TAKE) then return result, fit, was end
+    local result, fit, was, wasTail, excess = count(op, key, set, q, times, take)
+    if not (excess and q[STARTS_BAN] > 0 and op == TAKE) then return result, fit, was, wasTail end
     banLeft = ban(key, q[BAN_FOR])
   end
   return count(op, key, set, q, times, false, banLeft)

@@ -39,7 +39,7 @@ while cursor <= #input do
       end
       if i < count or dryRun then
         took, undo = took or {}, undo or {}
-        took[i], undo[i] = atOnce and fit or 0, was
+        took[i], undo[i] = atOnce and fit or 0, ok and atOnce and was .. wasTail
       end
     end
     for i = 1, op ~= TAKE and 0 or q[DRY_RUN] > 0 and count or count - 1 do
@@ -68,7 +68,7 @@ return table.concat(out, '', 1, written)
 
 --# attempt
 -- Answers charge i. A counter that fails is dropped, so that it starts afresh.
-local ok, result, fit, was = pcall(op <= PEEK and visit or op == BAN and impose or amend, op, key, set, q, fitting, atOnce)
+local ok, result, fit, was, wasTail = pcall(op <= PEEK and visit or op == BAN and impose or amend, op, key, set, q, fitting, atOnce)
 if not ok then
   failure = tostring(type(result) == 'table' and result.err or result)
   split(key)[q[SHAPE]], changed[key], fit, take = '', '', 0, false

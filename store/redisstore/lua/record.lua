@@ -2,7 +2,7 @@
 -- that one MGET reads a batch and one DEL is a Reset. docs/redis-format.md gives the
 -- format, which every later version must read. A counter's shape is
 -- 8 * window + algorithm, or 0 for a ban.
-local HEADER, PACKED, HEADER_SIZE = '<HddddddBB', '<HddddddBBc0c0', 52
+local HEADER, PACKED, HEADER_SIZE, RARE_SIZE = '<HddddddBB', '<HddddddBBc0c0', 52, 24
 local NARROW, WIDE = 6, 16 -- the bytes of a mark
 
 -- A record's TTL ends on the next whole GRAIN, so that most writes to a busy one can keep it.
@@ -10,8 +10,9 @@ local GRAIN = 250000
 
 -- These go by index in KEYS: the records as they were read, those to be written,
 -- and the end of those that need a new TTL. A record that has several counters is
--- in parts, by shape.
-local values, changed, ends, parts = nil, {}, {}, {}
+-- in parts, by shape. One that is changed again and again, as a global rule's is,
+-- keeps its marks apart in tails, so that they are not copied each time.
+local values, changed, ends, parts, tails = nil, {}, {}, {}, {}
 for first = 1, recordCount, 4000 do -- unpack takes about 8,000
   local more = call('MGET', unpack(KEYS, first, recordCount < first + 4000 and recordCount or first + 3999))
   values = values or more
@@ -21,7 +22,7 @@ end
 -- split returns a record's parts, up to any damage.
 local function split(key)
   if parts[key] then return parts[key] end
-  local record, counters, pos = changed[key] or values[key] or '', {}, 1
+  local record, counters, pos = (changed[key] or values[key] or '') .. (tails[key] or ''), {}, 1
   while pos + HEADER_SIZE - 1 <= #record do
     local size, shape = unpackAt('<Hd', record, pos)
     if not (size >= HEADER_SIZE and pos + size - 1 <= #record and shape >= 0) then break end
@@ -37,11 +38,14 @@ end
 -- then added: they are copied only when it is closed, if it is dirty.
 local counters = parts[key]
 local text = counters and (counters[shape] or '') or changed[key] or values[key] or ''
-local t, debt, pending, skew, added, dirty = now, 0, 0, 0, '', false
+local t, debt, pending, skew, added, dirty, tail = now, 0, 0, 0, '', false, ''
 local size, found, ended, born, at, used, older, rare, width, from
 if #text >= HEADER_SIZE then
   size, found, ended, born, at, used, older, rare, width, from = unpackAt(HEADER, text)
-  if size ~= #text then
+  if size == #text then -- the counter is all of it
+  elseif found == shape and tails[key] then
+    tail = tails[key]
+  else
     counters = split(key)
     text, found = counters[shape] or '', nil
     if text ~= '' then size, found, ended, born, at, used, older, rare, width, from = unpackAt(HEADER, text) end
@@ -49,8 +53,9 @@ if #text >= HEADER_SIZE then
 end
 local before, expires = '', t
 if found == shape then
-  if rare > 0 and size >= HEADER_SIZE + 24 then debt, pending, skew, from = unpackAt('<ddd', text, from) end
+  if rare > 0 and #text >= HEADER_SIZE + RARE_SIZE then debt, pending, skew, from = unpackAt('<ddd', text, from) end
   before, t, expires = text, t + skew, ended + skew
+  if tail ~= '' then text, from = tail, 1 end
   if at > t then -- Redis's clock has stepped back: the counter's own goes on from where it was
     skew, t, dirty = at - now, at, true
   end
@@ -65,14 +70,16 @@ end
 local life = expires - t
 if not (life > 0 and life <= 2 * MAX_SPAN) then life = 0 end -- if damaged, Redis would refuse the TTL
 if dirty then
-  local counter, ending = '', now + life
+  local counter, ending, marks = '', now + life, from == 1 and text or from <= #text and sub(text, from) or ''
+  local alone = not counters and (found or shape) == shape
+  rare = debt + pending + skew > 0 and 1 or 0
+  size = HEADER_SIZE + rare * RARE_SIZE + #marks + #added
+  if alone and changed[key] then tails[key], marks, added = life > 0 and marks .. added or nil, '', '' end
   if life > 0 then
-    local rest = from <= #text and sub(text, from) or ''
-    rare = debt + pending + skew > 0 and 1 or 0
-    if rare > 0 then rest = pack('<dddc0', debt, pending, skew, rest) end
-    counter = pack(PACKED, HEADER_SIZE + #rest + #added, shape, ending, born, at, used, older, rare, width, rest, added)
+    if rare > 0 then marks = pack('<dddc0', debt, pending, skew, marks) end
+    counter = pack(PACKED, size, shape, ending, born, at, used, older, rare, width, marks, added)
   end
-  if counters or found and found ~= shape then
+  if not alone then
     split(key)[shape], counter = counter, ''
   elseif ending - ending % GRAIN ~= ended - ended % GRAIN then
     ends[key] = ending
@@ -90,6 +97,8 @@ for key, record in pairs(changed) do
       local its = counter ~= '' and unpackAt('<d', counter, 11) or 0
       if its > now and its - now <= 2 * MAX_SPAN then record, ending = record .. counter, math.max(ending, its) end
     end
+  elseif tails[key] then
+    record = record .. tails[key]
   end
   if record == (values[key] or '') then -- it was put back
   elseif record == '' then

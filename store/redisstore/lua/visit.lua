@@ -2,11 +2,12 @@ local TAKEN_NOW = 255 -- in place of a verdict: the usual result, with no more t
 
 -- visit answers a charge for up to `times` identical callers, and takes it for
 -- as many as fit if `take` is set. It returns the result, how many fit, the counter
--- as it was, and whether this is an excess that may start a ban. Only ban.lua
+-- as it was (in two pieces), and whether this is an excess that may start a ban. Only ban.lua
 -- gives banLeft.
 local function visit(op, key, set, q, times, take, banLeft)
   local kind, cost = q[KIND], q[COST]
-  local verdict, left, wait, delay, resetAfter, receipt, was, excess = FITS, 0, 0, 0, 0, 0, nil, false
+  local verdict, left, wait, delay, resetAfter, receipt, excess = FITS, 0, 0, 0, 0, 0, false
+  local was, wasTail = '', ''
 
   if kind > 0 then
     local shape, window, asked = q[SHAPE], q[PERIOD], q[ASKED]
@@ -36,7 +37,7 @@ local function visit(op, key, set, q, times, take, banLeft)
     if op == TAKE and (at ~= atBefore or expires ~= expiresBefore) then dirty = true end
     --> close list
     --> close
-    resetAfter, was = expires - t, before
+    resetAfter, was, wasTail = expires - t, before, tail
     --> describe
     if left < 0 then left = 0 end
   elseif q[NEVER_FITS] > 0 then
@@ -48,6 +49,6 @@ local function visit(op, key, set, q, times, take, banLeft)
     if verdict ~= NEVER then verdict, wait = BANNED, math.max(wait, banLeft) end
   end
   if verdict ~= FITS then times, take = 0, false end
-  if take and delay == 0 and receipt == now then return pack('<Bdd', TAKEN_NOW, left, resetAfter), times, was end
-  return pack('<BddBdddd', verdict, left, resetAfter, take and 1 or 0, wait, delay, banLeft or 0, receipt), times, was, excess
+  if take and delay == 0 and receipt == now then return pack('<Bdd', TAKEN_NOW, left, resetAfter), times, was, wasTail end
+  return pack('<BddBdddd', verdict, left, resetAfter, take and 1 or 0, wait, delay, banLeft or 0, receipt), times, was, wasTail, excess
 end
