@@ -94,8 +94,8 @@ func (s *Store) Apply(_ context.Context, op store.Op, charges []store.Charge) er
 		return nil
 	}
 	step := step{store: s, op: op, now: s.clock.Elapsed()}
-	var hashBuf [8]uint64
-	var heldBuf [8]int
+	var hashBuf [16]uint64
+	var heldBuf [16]int
 	hashes, held := hashBuf[:0], heldBuf[:0]
 	for i := range charges {
 		hash := s.hash(s.hashRule(charges[i].Rule), charges[i].Key)

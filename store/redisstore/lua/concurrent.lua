@@ -4,7 +4,7 @@ local BUSY_HINT = 1000000
 local counted = {} -- the sets whose leases this batch has counted
 
 --# check
-if kind == CONCURRENT then
+if kind == CONCURRENT and op ~= SETTLE then
   if used > 0 and not counted[set] then
     call('ZREMRANGEBYSCORE', set, '-inf', t)
     local held = call('ZCARD', set)
