@@ -89,8 +89,8 @@ func (s *Store) shardOf(hash uint64) *shard { return &s.shards[s.shardIndex(hash
 
 // Apply implements [store.Store]. It never fails, and does not wait.
 func (s *Store) Apply(_ context.Context, op store.Op, charges []store.Charge) error {
-	if len(charges) == 1 && op == store.Take && charges[0].Ban <= 0 { // nothing to order, nothing to look at first
-		(&Meter{store: s, ruleHash: s.hashRule(charges[0].Rule)}).Take(&charges[0])
+	if len(charges) == 1 && op == store.Take && charges[0].Ban <= 0 {
+		s.takeOne(s.hashRule(charges[0].Rule), &charges[0], nil)
 		return nil
 	}
 	step := step{store: s, op: op, now: s.clock.Elapsed()}
@@ -102,11 +102,12 @@ func (s *Store) Apply(_ context.Context, op store.Op, charges []store.Charge) er
 		hashes, held = append(hashes, hash), insertSorted(held, s.shardIndex(hash)) // one order of locking for everybody
 	}
 	for _, i := range held {
-		step.lock(i)
+		s.shards[i].mu.Lock()
+		step.now = s.shards[i].advance(step.now)
 	}
 	step.run(charges, hashes)
 	for _, i := range held {
-		s.shards[i].now = step.now
+		s.shards[i].advance(step.now)
 		s.shards[i].mu.Unlock()
 	}
 	if step.grew {

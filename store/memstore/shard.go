@@ -2,17 +2,21 @@ package memstore
 
 import "sync"
 
-// A shard is a table and its counters, under one lock.
+// A shard is a table and its counters, under one lock. Its size is whole cache
+// lines, and the first has all that every decision writes: with several cores,
+// each line that is written must be fetched from another.
 type shard struct {
-	// What every decision writes has a cache line to itself.
-	_   [56]byte
 	mu  sync.Mutex
 	now int64 // of the latest step
 
 	// The counter that open last returned: its id, and its slot or -1.
 	openID   uint64
 	openSlot int
-	_        [56]byte
+
+	// The meter that was here last, and what it has counted since it came.
+	meter *Meter
+	tally tally
+	_     [8]byte
 
 	table
 	counters pages
@@ -24,10 +28,12 @@ type shard struct {
 	counterBytes int64
 	evictions    uint64
 	generation   int64
+	_            [40]byte
 }
 
-// advance returns the time of a step that read the clock before it took the lock.
-// If a later reading got there first, it is that: no counter sees time run backwards.
+// advance returns the time of a step, which reads the clock before it takes the
+// lock, to hold that less long. If a later reading got there first, it is that
+// one: no counter sees time run backwards.
 func (sh *shard) advance(now int64) int64 {
 	sh.now = max(sh.now, now)
 	return sh.now

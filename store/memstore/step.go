@@ -13,14 +13,6 @@ type step struct {
 	grew  bool // counters have taken more memory
 }
 
-// lock locks shard i. The step has read the clock before: that stalls the
-// processor, and here would keep the cache misses of lock and counter apart.
-func (s *step) lock(i int) {
-	sh := &s.store.shards[i]
-	sh.mu.Lock()
-	s.now = sh.advance(s.now)
-}
-
 func (s *step) run(charges []store.Charge, hashes []uint64) {
 	switch s.op {
 	case store.Take, store.Peek:

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+	"unsafe"
 
 	"github.com/weir/weir/store"
 )
@@ -43,6 +44,14 @@ func TestTheTableAgreesWithAMap(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestWhatADecisionWritesIsWholeCacheLines(t *testing.T) {
+	var sh shard
+	size, written, counter := unsafe.Sizeof(sh), unsafe.Offsetof(sh.table), unsafe.Sizeof(sh.unpacked)
+	if strconv.IntSize == 64 && (size%64 != 0 || written != 64 || counter != 64) {
+		t.Errorf("a shard has %d bytes, of which decisions write %d, and a counter %d", size, written, counter)
 	}
 }
 
