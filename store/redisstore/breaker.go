@@ -37,9 +37,9 @@ func newLane(s *Store, client redis.UniversalClient) *lane {
 }
 
 // fly makes one call to the server, through the breaker, and gives each of the
-// calls its reply or error. If abandon is not nil and ctx ends first, abandon is
-// called then, and fly returns false whenever the call does end.
-func (l *lane) fly(ctx context.Context, client redis.UniversalClient, calls []*call, abandon func()) (inTime bool) {
+// calls its reply or error. If abandon is not nil and the timeout passes first,
+// abandon is called then, and fly returns false whenever the call does end.
+func (l *lane) fly(timeout time.Duration, calls []*call, abandon func()) (inTime bool) {
 	leave, err := l.breaker.Allow()
 	if err != nil {
 		for _, c := range calls {
@@ -47,36 +47,34 @@ func (l *lane) fly(ctx context.Context, client redis.UniversalClient, calls []*c
 		}
 		return true
 	}
-	start, decisions := l.store.clock.Now(), len(calls)
+	if abandon != nil {
+		// The callers may have spent most of their time on another server. They
+		// leave when it is up, and this one is judged by the whole timeout.
+		timeout = max(timeout, time.Duration(l.store.timeout.Load()))
+	}
+	start := time.Now()
+	note := func(err error) {
+		l.store.metrics.observe(time.Since(start), len(calls), err)
+		l.store.noteOutcome(err)
+		if l.failed.Store(err != nil); err != nil {
+			l.cause.Store(new(fmt.Errorf("%w, since its last calls failed: %w", errNotSent, err)))
+		}
+		leave(err)
+	}
+	ctx, cancel := context.WithDeadline(context.Background(), start.Add(timeout))
+	defer cancel()
 	stop := func() bool { return true }
 	if abandon != nil {
 		stop = context.AfterFunc(ctx, func() {
-			leave(l.note(start, decisions, errTimeout))
+			note(errTimeout)
 			abandon()
 		})
 	}
-	err = l.store.run(ctx, client, calls)
+	err = l.store.run(ctx, l.timed(timeout), calls)
 	if inTime = stop(); inTime {
-		leave(l.note(start, decisions, err))
+		note(err)
 	}
 	return inTime
-}
-
-// note records how a call ended, and returns its error.
-func (l *lane) note(start time.Time, decisions int, err error) error {
-	l.store.metrics.observe(time.Since(start), decisions, err)
-	l.store.noteOutcome(err)
-	if l.failed.Store(err != nil); err != nil {
-		l.cause.Store(new(fmt.Errorf("%w, since its last calls failed: %w", errNotSent, err)))
-	}
-	return err
-}
-
-// flyFor is fly with a timeout of its own.
-func (l *lane) flyFor(timeout time.Duration, calls []*call, abandon func()) (inTime bool) {
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
-	defer cancel()
-	return l.fly(ctx, l.timed(timeout), calls, abandon)
 }
 
 func (l *lane) healthy() bool {

@@ -50,8 +50,6 @@ type lane struct {
 	waiting  int
 	flights  int
 	lastFull time.Time
-
-	inline inlineTerms // belongs to the inline flight, of which there is at most one
 }
 
 // A batch is calls that are sent together and share a deadline, so that they
@@ -77,9 +75,6 @@ func (b *batch) finish(timedOut bool) {
 
 func (b *batch) isLate() bool { return b.timeout-time.Until(b.deadline) > slowFlight }
 
-// canShare reports whether two deadlines are close enough to be one.
-func canShare(a, b time.Time, timeout time.Duration) bool { return a.Sub(b).Abs() <= timeout/16 }
-
 // do returns nil once c has its reply or error.
 func (l *lane) do(ctx context.Context, timeout time.Duration, c *call) error {
 	if l.open.Load() {
@@ -95,7 +90,7 @@ func (l *lane) do(ctx context.Context, timeout time.Duration, c *call) error {
 		l.flights = 1
 		l.mu.Unlock()
 		defer l.land()
-		l.flyInline(now, timeout, c)
+		l.fly(timeout, []*call{c}, nil)
 		return nil
 	}
 	b, err := l.enqueue(now, timeout, c)
@@ -135,28 +130,6 @@ func (l *lane) canSendInline(ctx context.Context, now time.Time, timeout time.Du
 	return timeout <= defaultTimeout && timeout > defaultTimeout/8 || ctx.Done() == nil
 }
 
-// inlineTerms are shared by lone callers that follow each other closely, since a
-// new timer would wake another thread for each.
-type inlineTerms struct {
-	deadline time.Time
-	ctx      context.Context
-	cancel   context.CancelFunc
-	calls    [1]*call
-}
-
-func (l *lane) flyInline(now time.Time, timeout time.Duration, c *call) {
-	t := &l.inline
-	if deadline := now.Add(timeout); !canShare(deadline, t.deadline, timeout) {
-		if t.cancel != nil {
-			t.cancel()
-		}
-		t.ctx, t.cancel = context.WithDeadline(context.Background(), deadline)
-		t.deadline = deadline
-	}
-	t.calls[0] = c
-	l.fly(t.ctx, l.timed(timeout), t.calls[:], nil)
-}
-
 // enqueue needs l.mu.
 func (l *lane) enqueue(now time.Time, timeout time.Duration, c *call) (*batch, error) {
 	if l.waiting >= maxWaiting {
@@ -168,7 +141,7 @@ func (l *lane) enqueue(now time.Time, timeout time.Duration, c *call) (*batch, e
 	if len(l.queue) > 0 {
 		b = l.queue[len(l.queue)-1]
 	}
-	if b == nil || b.charges+c.charges > maxBatchCharges || !canShare(deadline, b.deadline, timeout) {
+	if b == nil || b.charges+c.charges > maxBatchCharges || deadline.Sub(b.deadline).Abs() > timeout/16 {
 		b = &batch{calls: make([]*call, 0, 32), timeout: timeout, deadline: deadline, done: make(chan struct{})}
 		b.timer = time.AfterFunc(min(slowFlight, timeout), func() { l.watch(b) })
 		l.queue = append(l.queue, b)
@@ -252,10 +225,8 @@ func (l *lane) drain() {
 			b.finish(true)
 			continue
 		}
-		// The callers may have spent most of their time on another server. They leave
-		// when it is up, and this one is judged by the whole timeout. A call that
-		// outlives that hands its place to a new goroutine.
-		inTime := l.flyFor(max(b.timeout, time.Duration(l.store.timeout.Load())), calls, l.drain)
+		// A call that outlives the timeout hands its place to a new goroutine.
+		inTime := l.fly(b.timeout, calls, l.drain)
 		b.timer.Stop()
 		if b.finish(!inTime); !inTime {
 			return

@@ -27,7 +27,7 @@ func (l *lane) probe(tag int) {
 			}
 			l.seekSuccessor(timeout)
 		}
-		if l.flyFor(timeout, []*call{l.store.probeCall(tag)}, over) {
+		if l.fly(timeout, []*call{l.store.probeCall(tag)}, over) {
 			over()
 		}
 	}()
