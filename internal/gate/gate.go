@@ -88,7 +88,7 @@ func (s *Settings) Admit(h http.Header, r *http.Request, router keyfunc.Router, 
 	if !v.Decision.Allowed {
 		return false
 	}
-	s.show(h, &v.Shown)
+	s.show(h, &v.Shown, &s.recent)
 	return v.Ticket == nil && !s.keepDecision
 }
 
@@ -103,7 +103,7 @@ func (s *Settings) Check(h http.Header, r *http.Request, router keyfunc.Router, 
 		s.Policy.Limiter().Logger().Error("weir: Check got a bad Call, and answers 500", "error", v.Err)
 	}
 	if v.Decision.Allowed {
-		s.show(h, &v.Shown)
+		s.show(h, &v.Shown, nil) // the gate lasts for this call only
 	} else {
 		forgetContent(h)
 	}

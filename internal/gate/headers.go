@@ -18,8 +18,8 @@ const (
 )
 
 // show sets the headers of an allowed request, unless middleware further out
-// has set tighter ones.
-func (s *Settings) show(h http.Header, shown *core.Standing) {
+// has set tighter ones. recent may be nil.
+func (s *Settings) show(h http.Header, shown *core.Standing, recent *recentTexts) {
 	if shown.Rule == "" {
 		return
 	}
@@ -29,7 +29,7 @@ func (s *Settings) show(h http.Header, shown *core.Standing) {
 	if s.noHeaders || len(h) > 0 && hasTighter(h, shown) {
 		return
 	}
-	if t := s.recent.texts(shown); t != nil {
+	if t := recent.texts(shown); t != nil {
 		block := new(struct {
 			values [3]string
 			digits [16]byte
@@ -57,6 +57,9 @@ type texts struct {
 // texts returns nil if shown is not the usual standing. Only a later reset
 // replaces what is remembered, so that is seldom written.
 func (r *recentTexts) texts(shown *core.Standing) *texts {
+	if r == nil {
+		return nil
+	}
 	t, limit := r.latest.Load(), shown.Limit.Capacity()
 	if t == nil || shown.ResetUnix > t.reset {
 		t = &texts{limit, shown.ResetUnix, strconv.Itoa(limit), strconv.FormatInt(shown.ResetUnix, 10)}
