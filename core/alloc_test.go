@@ -58,6 +58,16 @@ func TestAllocThreeRules(t *testing.T) {
 	})
 }
 
+func TestAllocTenRules(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var rules []core.Rule
+		for _, name := range "abcdefghij" {
+			rules = append(rules, core.By(string(name), keyfunc.IP(), core.FixedWindow(1000, time.Hour)))
+		}
+		wantNoAllocation(t, "ten rules", newLimiter(t).Policy(rules...), true)
+	})
+}
+
 func TestAllocManyOverridesAndAHook(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		lim := newLimiter(t)

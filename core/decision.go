@@ -30,10 +30,6 @@ type Decision struct {
 
 	// Degraded says that some of the decision was made without the shared store.
 	Degraded bool
-
-	// An array has Go return the struct in memory. From registers, every caller
-	// would store it piecemeal and stall on copying it at once.
-	_ [2]byte
 }
 
 // A Reason says why a request was refused. It is zero for one that was allowed.

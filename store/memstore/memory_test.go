@@ -32,8 +32,9 @@ func TestBytesPerKey(t *testing.T) {
 		{flood{store.FixedWindow(10, time.Hour), 50_000, 1}, 32},
 		{flood{store.TokenBucket(1, time.Hour, 10), 50_000, 1}, 32},
 		{flood{store.LeakyBucket(1, time.Hour, 10), 50_000, 1}, 32},
-		{flood{store.TokenBucket(1, time.Hour, 10), 20_000, 3}, 200},
-		{flood{store.SlidingWindow(1_000_000, time.Hour), 20_000, 3}, 200},
+		{flood{store.TokenBucket(1, time.Hour, 10), 50_000, 3}, 128},
+		{flood{store.SlidingWindow(1_000_000, time.Hour), 50_000, 3}, 128},
+		{flood{store.SlidingWindow(10, time.Hour), 50_000, 2}, 128},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s := memstore.New()

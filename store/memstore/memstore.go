@@ -53,7 +53,8 @@ type Store struct {
 type Option func(*Store)
 
 // WithMaxBytes caps the store's memory. The default is 128 MiB, which holds
-// about three million keys seen once, or a few hundred thousand busy ones.
+// about three million keys seen once, a million seen twice, or 60,000 with
+// full sliding windows.
 // New panics if n is below 4 KiB.
 func WithMaxBytes(n int64) Option { return func(s *Store) { s.maxBytes = n } }
 

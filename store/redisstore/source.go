@@ -113,7 +113,7 @@ func (all sections) paste(name string) string {
 }
 
 var (
-	constantsLine = regexp.MustCompile(`(?m)^local ([A-Z_, ]+) = (.+?)(?: --.*)?$`)
+	constantsLine = regexp.MustCompile(`(?m)^local ([A-Z_, ]+) = (.+?)(?: --.*)?\r?$`)
 	capitals      = regexp.MustCompile(`\b[A-Z_]+\b`)
 )
 

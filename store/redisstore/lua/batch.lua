@@ -1,3 +1,4 @@
+-- The batch: its terms, and then its entries.
 local terms = {}
 for i = 1, termsCount do
   terms[i] = {unpackAt(TERMS, input, cursor)}

@@ -9,14 +9,15 @@
 -- Redis's Lua spends its time on tables, calls and hashing new strings, and makes
 -- every function anew on each run. So a counter is a few locals, and the steps
 -- that work on them are sections: the text from a line "--# name" to the next,
--- pasted at each line "--> name". An algorithm has up to four:
+-- pasted at each line "--> name". Each algorithm adds to these:
 --
 --   check    catches up to t, and sets left, verdict, wait and delay for asked
 --   add      charges amount to a checked counter
---   settle   changes its cost by amount
+--   settle   changes its cost by amount; a window has refund instead
 --   expire   sets expires, for a counter that is in use
 --
--- They see the locals of "open" in record.lua, the terms q and their kind.
+-- They see the locals of "open" in record.lua, the terms q and their kind. A local
+-- whose name is in capitals is a constant, and is replaced by its value.
 
 local call, pack, unpackAt, sub = redis.call, struct.pack, struct.unpack, string.sub
 

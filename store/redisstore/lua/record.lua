@@ -3,6 +3,7 @@
 -- format, which every later version must read. A counter's shape is
 -- 8 * window + algorithm, or 0 for a ban.
 local HEADER, PACKED, HEADER_SIZE, RARE_SIZE = '<HddddddBB', '<HddddddBBc0c0', 52, 24
+local EXPIRES_AT = 11
 local NARROW, WIDE = 6, 16 -- the bytes of a mark
 
 -- A record's TTL ends on the next whole GRAIN, so that most writes to a busy one can keep it.
@@ -94,7 +95,7 @@ for key, record in pairs(changed) do
   if parts[key] then
     record, ending = '', now
     for _, counter in pairs(parts[key]) do
-      local its = counter ~= '' and unpackAt('<d', counter, 11) or 0
+      local its = counter ~= '' and unpackAt('<d', counter, EXPIRES_AT) or 0
       if its > now and its - now <= 2 * MAX_SPAN then record, ending = record .. counter, math.max(ending, its) end
     end
   elseif tails[key] then

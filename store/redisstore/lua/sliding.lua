@@ -1,5 +1,6 @@
 -- The sliding window and the sliding log are one algorithm. They differ in which
--- requests share a mark, and in where the list is kept: see marks.lua and log.lua.
+-- requests share a mark, and in where the list is kept: marks.lua and log.lua each
+-- give read and the sections that change it.
 
 --# record
 -- Adds amount at time. A shared mark takes the later time.
