@@ -93,7 +93,7 @@ func (r *rule) keyOf(c *Call, req *request.State) string {
 		}
 	}
 	if req != nil {
-		if req.GivenRead = false; key != "" || req.Given != "" {
+		if req.GivenRead = false; key != "" || req.Given != "" { // spares a pointer write: see State.Reset
 			req.Given = key
 		}
 		if found := r.Key(viewOf(req)); !named || req.GivenRead {

@@ -9,7 +9,7 @@ import (
 
 // soleLimit returns the limit of a policy that makes the same one charge in
 // memory for every request, as an adapter's By does, or nil. Such a policy has
-// nothing to gather, order, compare or wait for.
+// nothing to gather, order, compare or wait for, and its meter does the counting.
 func (p *Policy) soleLimit() *Limit {
 	if p.sole == nil || !p.sole.overrides.empty() {
 		return nil

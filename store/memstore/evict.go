@@ -109,13 +109,14 @@ func (s *Store) trim(now int64) {
 	for misses := 0; s.counterBytes.Load() > room && misses < min(len(s.shards), sampleSize); {
 		sh := s.shardOf(uint64(s.trimCursor.Add(1)))
 		sh.mu.Lock()
+		now = sh.advance(now)
 		v := noVictim()
 		// A shard with little to choose from is spared: its sample would be too small.
 		if n := sh.counters.len(); n > 1 && sh.counterBytes > s.maxBytes/4/int64(len(s.shards)) {
 			// Neighbours are quick to fetch, and removals keep them shuffled.
 			first := rand.IntN(n)
 			for i := first; i < first+min(sampleSize, n); i++ {
-				v.consider(sh.counters.ids[i%n], sh.counters.at(i%n), sh.advance(now))
+				v.consider(sh.counters.ids[i%n], sh.counters.at(i%n), now)
 			}
 		}
 		if misses++; sh.evict(v) {

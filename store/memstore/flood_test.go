@@ -57,7 +57,7 @@ const smallCap = 1 << 20
 var floods = map[string]flood{
 	"seen once":    {store.SlidingWindow(100, time.Hour), 100_000, 1},
 	"seen again":   {store.SlidingWindow(60, time.Hour), 12_000, 5},
-	"buckets":      {store.TokenBucket(1, time.Hour, 10), 20_000, 3},
+	"buckets":      {store.TokenBucket(1, time.Hour, 10), 35_000, 3},
 	"sliding logs": {store.SlidingLog(1000, time.Hour), 400, 300},
 }
 

@@ -28,7 +28,7 @@ type shard struct {
 	counterBytes int64
 	evictions    uint64
 	generation   int64
-	_            [40]byte
+	_            [40]byte // to whole cache lines
 }
 
 // advance returns the time of a step, which reads the clock before it takes the

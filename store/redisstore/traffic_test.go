@@ -62,7 +62,7 @@ func (g *traffic) rule(name string) (charges []store.Charge) {
 	for _, algorithm := range algorithms[:pick(g, 1, 1, 2)] {
 		window := pick(g, 640*time.Microsecond, 777_777*time.Microsecond, time.Second, time.Second, 3*time.Second)
 		if store.Algorithm(algorithm+1) == store.AlgSlidingWindow && g.oneIn(3) {
-			window = pick[time.Duration](g, 1<<32-1, 1<<33) * time.Microsecond // either side of a narrow mark's reach
+			window = pick(g, (1<<32-1)*time.Microsecond, 1<<33*time.Microsecond) // either side of a narrow mark's reach
 		}
 		c.Limit = g.limit(name, store.Algorithm(algorithm+1), window)
 		charges = append(charges, c)
