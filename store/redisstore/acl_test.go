@@ -54,7 +54,7 @@ func TestDocumentedACL(t *testing.T) {
 // A run cannot show that the list has every rare command and no idle one. The
 // scripts' text can.
 func TestDocumentedACLIsWhatTheScriptsCall(t *testing.T) {
-	want := []string{"+del", "+eval", "+evalsha", "+hscan", "+info", "+subscribe"} // sent from Go
+	want := []string{"+eval", "+evalsha", "+hscan", "+info", "+subscribe"} // sent from Go
 	files, err := os.ReadDir("lua")
 	must(t, err)
 	for _, file := range files {

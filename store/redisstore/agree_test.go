@@ -55,8 +55,7 @@ func checkRedis(t *testing.T, events []event, client redis.UniversalClient, batc
 			err = replayed[first].call(t.Context(), s)
 		}
 		for i := first; i < end; i++ {
-			// Keys expire on real time, so Reset may also find one that is spent on the fake clock.
-			if err != nil || events[i].found && !replayed[i].found {
+			if err != nil || events[i].found != replayed[i].found {
 				t.Fatalf("#%d in memory: %v\nin Redis: %v, %v", i, events[i], replayed[i], err)
 			}
 			for j, c := range replayed[i].charges {

@@ -151,14 +151,13 @@ func (s *Store) step(ctx context.Context, timeout time.Duration, op store.Op, ch
 func (s *Store) Reset(ctx context.Context, rule, key string) (found bool, err error) {
 	digest := store.DigestOf(key)
 	name := string(s.names.appendRecord(nil, tagOf(digest), rule, digest))
-	// A sorted set means nothing without its record, and is left to expire.
-	n, err := command(ctx, s, tagOf(digest), func(ctx context.Context, c redis.UniversalClient) (int64, error) {
-		return c.Del(ctx, name).Result()
+	found, err = command(ctx, s, tagOf(digest), func(ctx context.Context, c redis.UniversalClient) (bool, error) {
+		return resetScript().Run(ctx, c, []string{name}, s.appendHeader(nil, 1, 0)).Bool()
 	})
 	if err != nil {
 		return false, err
 	}
-	return n > 0, s.fleet.announceReset(ctx, rule, digest)
+	return found, s.fleet.announceReset(ctx, rule, digest)
 }
 
 // Ping implements [store.Remote]. It asks the servers even while their breakers are open.

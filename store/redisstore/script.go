@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"sync"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -104,12 +103,8 @@ func (s *Store) newScript(ctx context.Context, calls []*call) *script {
 	}
 	p.body = body
 
-	var now, minTTL int64
-	if s.testClock != nil {
-		now, minTTL = s.testClock(), time.Hour.Milliseconds()
-	}
-	input := make([]byte, 0, 20+len(p.terms.texts)*termsSize+len(body))
-	input = put(put(appendDoubles(input, now, minTTL), uint16(len(p.records.texts))), uint16(len(p.terms.texts)))
+	input := make([]byte, 0, headerSize+len(p.terms.texts)*termsSize+len(body))
+	input = s.appendHeader(input, len(p.records.texts), len(p.terms.texts))
 	for _, terms := range p.terms.texts {
 		input = append(input, terms...)
 	}

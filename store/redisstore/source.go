@@ -72,24 +72,35 @@ var sources [allFeatures + 1]source
 func sourceFor(needs features) *source {
 	s := &sources[needs]
 	s.once.Do(func() {
-		s.text = foldConstants(sectionsFor(needs).paste(""))
+		s.text = join(filesFor(needs)...)
 		s.sha = redis.NewScript(s.text).Hash()
 	})
 	return s
 }
 
+func filesFor(needs features) (files []string) {
+	for _, part := range parts {
+		if part.usedBy&needs != 0 {
+			files = append(files, part.file)
+		}
+	}
+	return files
+}
+
+var resetScript = sync.OnceValue(func() *redis.Script { return redis.NewScript(join("prelude", "record", "reset")) })
+
+// join returns the script that some files make.
+func join(files ...string) string { return foldConstants(sectionsOf(files).paste("")) }
+
 // sections holds Lua by the name of its section, which lua/prelude.lua explains.
 // What comes before a file's first section has the empty name.
 type sections map[string][]string
 
-func sectionsFor(needs features) sections {
+func sectionsOf(files []string) sections {
 	all := sections{}
-	for _, part := range parts {
-		if part.usedBy&needs == 0 {
-			continue
-		}
+	for _, file := range files {
 		name := ""
-		for line := range strings.Lines(lua(part.file)) {
+		for line := range strings.Lines(lua(file)) {
 			if next, ok := strings.CutPrefix(line, "--# "); ok {
 				name = strings.TrimSpace(next)
 			} else {

@@ -27,7 +27,7 @@ func TestEveryScriptCompilesAndHasItsConstants(t *testing.T) {
 
 // A misspelt name would silently paste nothing.
 func TestEverySectionIsBothWrittenAndPasted(t *testing.T) {
-	all, pasted := sectionsFor(allFeatures), map[string]bool{"": true}
+	all, pasted := sectionsOf(filesFor(allFeatures)), map[string]bool{"": true}
 	for _, lines := range all {
 		for _, line := range lines {
 			if name, ok := strings.CutPrefix(strings.TrimSpace(line), "--> "); ok {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/weir/weir/internal/micros"
 	"github.com/weir/weir/store"
@@ -17,7 +18,8 @@ import (
 const opRenew = store.Ban + 1
 
 const (
-	termsSize = 5 + 12*8
+	headerSize = 2*8 + 2*2
+	termsSize  = 5 + 12*8
 
 	// A result that begins with takenNow is short: its receipt is the batch's time.
 	takenNow        = 255
@@ -84,6 +86,16 @@ func (s *Store) newCall(op store.Op, charges []store.Charge, keyOf func(i int) (
 	}
 	c.text = string(b)
 	return c
+}
+
+// appendHeader appends what lua/prelude.lua reads.
+func (s *Store) appendHeader(b []byte, records, terms int) []byte {
+	var now, minTTL int64
+	if s.testClock != nil {
+		now, minTTL = s.testClock(), time.Hour.Milliseconds()
+	}
+	put := binary.LittleEndian.AppendUint16
+	return put(put(appendDoubles(b, now, minTTL), uint16(records)), uint16(terms))
 }
 
 // appendTerms appends a charge's terms, in the order of lua/prelude.lua.
