@@ -103,7 +103,8 @@ func (r *rule) keyOf(c *Call, req *request.State) string {
 	return r.counted(key)
 }
 
-// counted returns the key under which the rule counts a caller's.
+// counted returns the key under which the rule counts a caller's. It is apart from
+// standIn so that it is inlined.
 func (r *rule) counted(key string) string {
 	if r.Key != nil && key != "" && len(key) <= maxKeyBytes {
 		return key

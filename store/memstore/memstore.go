@@ -117,7 +117,7 @@ func (s *Store) Apply(_ context.Context, op store.Op, charges []store.Charge) er
 	return nil
 }
 
-// insertSorted adds n to a short sorted set.
+// insertSorted adds n to a short sorted set, in less time than slices.Sort and Compact take.
 func insertSorted(set []int, n int) []int {
 	if slices.Contains(set, n) {
 		return set

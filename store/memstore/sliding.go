@@ -108,29 +108,32 @@ func (c *counter) slidAt(q *quota, units float64) int64 {
 
 // unrecord takes count out of the mark that holds the charge made at a time.
 func (c *counter) unrecord(at int64, count float64) {
-	if c.older == 0 {
-		if c.at >= at {
-			c.used -= min(count, c.used)
-		}
-		return
+	if c.older > 0 {
+		c.listAll()
 	}
-	x := c.listAll()
-	i := len(x.marks)
-	for i > int(x.head) && x.marks[i-1].at >= at {
+	listed := c.listed()
+	i := len(listed)
+	for i > 0 && listed[i-1].at >= at {
 		i--
 	}
-	if i < len(x.marks) {
-		count = min(count, x.marks[i].count)
+	switch {
+	case i < len(listed):
+		count = min(count, listed[i].count)
 		c.used -= count
 		c.older -= count
-		if x.marks[i].count -= count; x.marks[i].count == 0 {
-			x.marks = slices.Delete(x.marks, i, i+1)
+		if listed[i].count -= count; listed[i].count == 0 {
+			c.unlist(i)
 		}
-	} else if c.at >= at {
-		if c.used -= min(count, c.newest().count); c.used == c.older {
-			previous := x.marks[i-1]
-			x.marks = x.marks[:i-1]
-			c.at, c.older = previous.at, c.older-previous.count
+	case c.at >= at:
+		if c.used -= min(count, c.newest().count); c.used == c.older && i > 0 {
+			c.at, c.older = listed[i-1].at, c.older-listed[i-1].count
+			c.unlist(i - 1)
 		}
 	}
+}
+
+// unlist removes the ith of the listed marks.
+func (c *counter) unlist(i int) {
+	i += int(c.annex.head)
+	c.annex.marks = slices.Delete(c.annex.marks, i, i+1)
 }

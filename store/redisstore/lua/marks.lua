@@ -11,15 +11,20 @@ local function readMark(text, place, width, at)
   return at - (at - low) % WRAP, count
 end
 
+--# pack mark
+local mark = width == NARROW and pack('<I4H', time % WRAP, count) or pack('<dd', time, count)
+
 --# push
 if kind == WINDOW then
+  local time, count = at, used - older
   if older == 0 then text, from, width = '', 1, window < WRAP and NARROW or WIDE end
-  if width == NARROW and used - older > MAX_NARROW_COUNT then
+  if width == NARROW and count > MAX_NARROW_COUNT then
     local wide = ''
     for place = from, #text, NARROW do wide = pack('<c0dd', wide, readMark(text, place, NARROW, at)) end
     text, from, width = wide, 1, WIDE
   end
-  added = width == NARROW and pack('<I4H', at % WRAP, used - older) or pack('<dd', at, used - older)
+  --> pack mark
+  added = mark
 end
 
 --# find last
@@ -28,6 +33,6 @@ if kind == WINDOW and older > 0 then last = #text + 1 - width end
 --# recount
 -- Gives the mark at place, which has this time, a new count. One of 0 removes it.
 if kind == WINDOW then
-  local mark = count == 0 and '' or width == NARROW and pack('<I4H', time % WRAP, count) or pack('<dd', time, count)
-  text, from = sub(text, from, place - 1) .. mark .. sub(text, place + width), 1
+  --> pack mark
+  text, from = sub(text, from, place - 1) .. (count == 0 and '' or mark) .. sub(text, place + width), 1
 end

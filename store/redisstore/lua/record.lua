@@ -67,6 +67,14 @@ if not (expires > t and expires - at <= 2 * MAX_SPAN and used >= older and older
   text, from, width, ended = '', 1, NARROW, 0
 end
 
+--# set expiry
+-- Must follow each change of a checked counter.
+if used + debt > 0 then
+  --> expire
+else
+  expires = t
+end
+
 --# close
 local life = expires - t
 if not (life > 0 and life <= 2 * MAX_SPAN) then life = 0 end -- if damaged, Redis would refuse the TTL

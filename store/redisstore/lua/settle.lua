@@ -24,11 +24,7 @@ local function amend(op, key, set, q)
     debt, amount = debt - forgiven, -amount - forgiven
     --> refund
   end
-  if used + debt > 0 then
-    --> expire
-  else
-    expires = t
-  end
+  --> set expiry
   dirty = true
   --> close list
   --> close

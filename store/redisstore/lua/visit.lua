@@ -2,8 +2,8 @@ local TAKEN_NOW = 255 -- in place of a verdict: the usual result, with no more t
 
 -- visit answers a charge for up to `times` identical callers, and takes it for
 -- as many as fit if `take` is set. It returns the result, how many fit, the counter
--- as it was (in two pieces), and whether this is an excess that may start a ban. Only ban.lua
--- gives banLeft.
+-- as it was (in two pieces), and whether this is an excess that may start a ban.
+-- Only ban.lua gives banLeft.
 local function visit(op, key, set, q, times, take, banLeft)
   local kind, cost = q[KIND], q[COST]
   local verdict, left, wait, delay, resetAfter, receipt, excess = FITS, 0, 0, 0, 0, 0, false
@@ -28,11 +28,7 @@ local function visit(op, key, set, q, times, take, banLeft)
     else
       delay, excess = 0, verdict == QUEUE_FULL or verdict == EXCEEDED and kind ~= LEAKY and asked > left + pending
     end
-    if used + debt > 0 then
-      --> expire
-    else
-      expires = t
-    end
+    --> set expiry
     -- What a Peek has caught up, at its own limit's count, must not stick.
     if op == TAKE and (at ~= atBefore or expires ~= expiresBefore) then dirty = true end
     --> close list
