@@ -45,6 +45,11 @@ type Member struct {
 	// Synced follows each attempt to catch up, with the number of instances
 	// or the reason that it failed.
 	Synced func(instances int, err error)
+
+	// Rules, if not nil, names the rules that the instance has at present. Sharing
+	// then gets, before each Synced, how many instances have each of them.
+	Rules   func() []string
+	Sharing func(instances map[string]int)
 }
 
 // A Record is a setting that a [Fleet] shares.

@@ -2,7 +2,8 @@
 //
 // Programs that only use weir need nothing here: package core has the same
 // constructors of [Limit]. To count in another database, implement [Store] and
-// prove it with package storetest. [Remote], [Fleet] and [Reporter] are optional.
+// prove it with package storetest. [Remote], [Recoverable], [Fleet] and [Reporter]
+// are optional.
 //
 // A counter is identified by rule, key, algorithm and window, so a change of
 // count keeps what was used. A ban is identified by rule and key. Stores work
@@ -49,11 +50,26 @@ const (
 	// cost less what it has refilled since. A Concurrent slot is released
 	// whatever Final is. A leaky bucket's turn is given back if Final is 0 and
 	// no later turn has been given.
+	//
+	// A charge with no Receipt and a Cost of 0 was never taken: it was served
+	// while the store could not be reached. Its Final is charged as of Age ago,
+	// to a leaky bucket too, and starts no ban.
 	Settle
 
 	// Ban bans each charge's rule and key for its Ban from now, unless a ban
 	// that ends later is in force. It fills in no Result but Err.
 	Ban
+
+	// Restore writes back what a [Recoverable] store has lost. No other store gets it.
+	//
+	// A charge says that, Known ago, its counter held at least Cost that is no
+	// older than Age; for a bucket, that Cost has still to refill. Restore adds
+	// what earlier Restores have not, on top of what was charged since the loss,
+	// so several callers do not add up. A counter that is older than the caller's
+	// knowledge has survived in part, and is only raised to Cost. With an Unlimited
+	// limit, the charge restores a ban that has Ban left. Knowledge from before a
+	// Reset is ignored.
+	Restore
 )
 
 const (
@@ -62,7 +78,12 @@ const (
 
 	// BusyHint is the RetryAfter of a full Concurrent limit, and the ResetAfter
 	// of one in use, since nobody knows when a slot will be released.
+	// It is also the longest RetryAfter of an Unsettled charge.
 	BusyHint = time.Second
+
+	// UnsettledFor is how long a Provisional charge is sure to be told apart from
+	// spent cost. After twice that it counts as spent, since its caller may have died.
+	UnsettledFor = time.Minute
 )
 
 // A Charge asks one counter for room.
@@ -71,12 +92,19 @@ type Charge struct {
 	Key   string // empty only for a rule that has one counter for everybody
 	Limit Limit  // Unlimited has no counter: only the ban is checked
 
+	// Digest, if it is not zero, is DigestOf the key. A [Recoverable] store must
+	// then go by it, since Key may have been left out.
+	Digest Digest
+
 	// Cost is how much to take. A cost of 0 takes nothing, and fits when 1
 	// would. Concurrent takes one slot whatever the cost.
 	Cost int
 
 	// Final is the corrected cost, for Settle.
 	Final int
+
+	// Age and Known are for a late Settle and for Restore, which explain them.
+	Age, Known time.Duration
 
 	// Ban, if positive, has the key's ban checked, and is the length of one
 	// that this charge starts.
@@ -90,8 +118,8 @@ type Charge struct {
 	// reported as Banned.
 	StartsBan bool
 
-	// Provisional promises a Settle with the same flag. Until then this cost
-	// is left out when deciding whether an excess starts a ban.
+	// Provisional promises a Settle with the same flag. Until then, a charge
+	// that would fit but for this cost is Unsettled, and starts no ban.
 	Provisional bool
 
 	// DryRun keeps the charge from refusing the others. It is taken if they
@@ -113,6 +141,10 @@ type Result struct {
 	// Remaining is what is left, after this charge if it was taken. It is 0
 	// for a banned key, and never negative.
 	Remaining int
+
+	// Used is what the counter holds, with any debt, whatever the limit and the
+	// ban. Only a [Recoverable] store need set it.
+	Used int
 
 	// RetryAfter is when the same charge would fit: the later of the limit's
 	// own wait and the end of a ban. It is 0 for Fits and Never.
@@ -149,4 +181,5 @@ const (
 	Banned            // the key is banned
 	QueueFull         // a leaky bucket has no place left
 	Busy              // every Concurrent slot is held
+	Unsettled         // it would fit if the Provisional cost came back
 )
