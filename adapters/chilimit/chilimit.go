@@ -14,8 +14,8 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
 
+	"github.com/weir/weir/adapters/internal/gate"
 	"github.com/weir/weir/core"
-	"github.com/weir/weir/internal/gate"
 	"github.com/weir/weir/keyfunc"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
 
-	"github.com/weir/weir/internal/gate"
+	"github.com/weir/weir/adapters/internal/gate"
 )
 
 // A router works out what Chi will do with a request, from where it has got to.

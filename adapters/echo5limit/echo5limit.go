@@ -11,12 +11,10 @@ package echo5limit
 import (
 	"github.com/labstack/echo/v5"
 
+	"github.com/weir/weir/adapters/internal/gate"
 	"github.com/weir/weir/core"
-	"github.com/weir/weir/internal/gate"
 	"github.com/weir/weir/keyfunc"
 )
-
-type echoGate = gate.Gate[RefusalHandler]
 
 // New returns middleware that applies p. It panics if p is nil.
 func New(p *core.Policy, opts ...Option) echo.MiddlewareFunc {
@@ -60,7 +58,7 @@ func Usage(c *echo.Context, p *core.Policy, call core.Call) ([]core.Standing, er
 	return gate.Usage(p, c.Request(), router{c}, call)
 }
 
-func run(g *echoGate, c *echo.Context, next echo.HandlerFunc, v *gate.Verdict) (err error) {
+func run(g *config, c *echo.Context, next echo.HandlerFunc, v *gate.Verdict) (err error) {
 	outer := c.Request()
 	res, _ := echo.UnwrapResponse(c.Response()) // nil behind a writer without Unwrap
 	c.SetRequest(g.Enter(outer, v))

@@ -5,12 +5,14 @@ import (
 
 	"github.com/labstack/echo/v5"
 
+	"github.com/weir/weir/adapters/internal/gate"
 	"github.com/weir/weir/core"
-	"github.com/weir/weir/internal/gate"
 )
 
 // An Option configures [New] or [Check].
-type Option func(*gate.Gate[RefusalHandler])
+type Option func(*config)
+
+type config = gate.Gate[RefusalHandler]
 
 // A RefusalHandler answers a request that may not run. status is 429, 503 or
 // 500, and d is zero where the policy gave no decision. Retry-After and the

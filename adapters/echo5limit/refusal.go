@@ -6,13 +6,13 @@ import (
 
 	"github.com/labstack/echo/v5"
 
-	"github.com/weir/weir/internal/gate"
+	"github.com/weir/weir/adapters/internal/gate"
 )
 
 var defaultErrorHandler = sync.OnceValue(func() uintptr { return reflect.ValueOf(echo.New().HTTPErrorHandler).Pointer() })
 
 // refuse returns a nil error only if a refusal handler has answered.
-func refuse(g *echoGate, c *echo.Context, v *gate.Verdict) (*gate.Problem, error) {
+func refuse(g *config, c *echo.Context, v *gate.Verdict) (*gate.Problem, error) {
 	// An application's own error handler picks its own format.
 	asProblem := c.Echo() != nil && reflect.ValueOf(c.Echo().HTTPErrorHandler).Pointer() == defaultErrorHandler()
 	problem := g.Refuse(c.Response().Header(), v, asProblem && g.OnRefusal == nil)

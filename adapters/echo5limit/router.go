@@ -5,7 +5,7 @@ import (
 
 	"github.com/labstack/echo/v5"
 
-	"github.com/weir/weir/internal/gate"
+	"github.com/weir/weir/adapters/internal/gate"
 )
 
 // A router is one pointer, so it becomes a keyfunc.Router without an allocation.

@@ -10,12 +10,10 @@ package echolimit
 import (
 	"github.com/labstack/echo/v4"
 
+	"github.com/weir/weir/adapters/internal/gate"
 	"github.com/weir/weir/core"
-	"github.com/weir/weir/internal/gate"
 	"github.com/weir/weir/keyfunc"
 )
-
-type echoGate = gate.Gate[RefusalHandler]
 
 // New returns middleware that applies p. It panics if p is nil.
 func New(p *core.Policy, opts ...Option) echo.MiddlewareFunc {
@@ -64,7 +62,7 @@ func Usage(c echo.Context, p *core.Policy, call core.Call) ([]core.Standing, err
 	return gate.Usage(p, c.Request(), &router{c}, call)
 }
 
-func run(g *echoGate, c echo.Context, next echo.HandlerFunc, v *gate.Verdict) (err error) {
+func run(g *config, c echo.Context, next echo.HandlerFunc, v *gate.Verdict) (err error) {
 	outer, res := c.Request(), c.Response()
 	c.SetRequest(g.Enter(outer, v))
 	defer func() { c.SetRequest(gate.Leave(outer, c.Request())) }()

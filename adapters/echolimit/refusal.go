@@ -5,13 +5,13 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/weir/weir/internal/gate"
+	"github.com/weir/weir/adapters/internal/gate"
 )
 
 var defaultErrorHandler = reflect.ValueOf(new(echo.Echo).DefaultHTTPErrorHandler).Pointer()
 
 // refuse returns a nil error only if a refusal handler has answered.
-func refuse(g *echoGate, c echo.Context, v *gate.Verdict) (*gate.Problem, error) {
+func refuse(g *config, c echo.Context, v *gate.Verdict) (*gate.Problem, error) {
 	// An application's own error handler picks its own format, and may well count
 	// on the message being a string.
 	asProblem := reflect.ValueOf(c.Echo().HTTPErrorHandler).Pointer() == defaultErrorHandler

@@ -12,13 +12,11 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/weir/weir/adapters/internal/gate"
 	"github.com/weir/weir/core"
-	"github.com/weir/weir/internal/gate"
 	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/keyfunc"
 )
-
-type ginGate = gate.Gate[RefusalHandler]
 
 // New returns middleware that applies p. It panics if p is nil.
 func New(p *core.Policy, opts ...Option) gin.HandlerFunc {
@@ -55,7 +53,7 @@ func Usage(c *gin.Context, p *core.Policy, call core.Call) ([]core.Standing, err
 	return gate.Usage(p, c.Request, router{c}, call)
 }
 
-func run(g *ginGate, c *gin.Context, v *gate.Verdict) {
+func run(g *config, c *gin.Context, v *gate.Verdict) {
 	outer := c.Request
 	c.Request = g.Enter(outer, v)
 	defer func() { c.Request = gate.Leave(outer, c.Request) }()
@@ -81,7 +79,7 @@ func run(g *ginGate, c *gin.Context, v *gate.Verdict) {
 	work.Run(v.Ticket)
 }
 
-func refuse(g *ginGate, c *gin.Context, v *gate.Verdict) {
+func refuse(g *config, c *gin.Context, v *gate.Verdict) {
 	c.Abort() // first, so that not even a refusal handler's c.Next goes on
 	problem := g.Refuse(c.Writer.Header(), v, g.OnRefusal == nil)
 	c.Status(problem.Status)

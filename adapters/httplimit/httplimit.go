@@ -10,8 +10,8 @@ package httplimit
 import (
 	"net/http"
 
+	"github.com/weir/weir/adapters/internal/gate"
 	"github.com/weir/weir/core"
-	"github.com/weir/weir/internal/gate"
 	"github.com/weir/weir/keyfunc"
 )
 

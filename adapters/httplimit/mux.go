@@ -6,7 +6,7 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/weir/weir/internal/gate"
+	"github.com/weir/weir/adapters/internal/gate"
 	"github.com/weir/weir/keyfunc"
 )
 

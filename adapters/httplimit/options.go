@@ -4,13 +4,15 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/weir/weir/adapters/internal/gate"
 	"github.com/weir/weir/core"
-	"github.com/weir/weir/internal/gate"
 	"github.com/weir/weir/keyfunc"
 )
 
 // An Option configures [New] or [Check].
-type Option func(*gate.Gate[RefusalHandler])
+type Option func(*config)
+
+type config = gate.Gate[RefusalHandler]
 
 // A RefusalHandler answers a request that may not run. status is 429, 503 or
 // 500, and d is zero where the policy gave no decision. Retry-After and the
@@ -43,5 +45,5 @@ func WithRouter(router keyfunc.Router) Option {
 	if router == nil {
 		panic("weir: WithRouter got nil; leave it out to use the request's own Pattern")
 	}
-	return func(g *gate.HTTP) { g.Router = router }
+	return func(g *config) { g.Router = router }
 }

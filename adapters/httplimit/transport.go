@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/weir/weir/adapters/internal/gate"
 	"github.com/weir/weir/core"
-	"github.com/weir/weir/internal/gate"
 )
 
 // Transport returns a RoundTripper that keeps calls through next within p, by
