@@ -3,46 +3,31 @@ package core
 import (
 	"net/http"
 
+	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/keyfunc"
-	"github.com/weir/weir/store"
 )
 
 // An attempt is one request on its way through a policy. Attempts are pooled,
 // so that a decision allocates nothing.
 type attempt struct {
-	req     request.State
-	charges []store.Charge
-	lines   []line // one for each charge
-	guards  []guard
-	mode    mode
+	ledger.Request
+	req    request.State
+	lines  []line // one for each charge
+	guards []guard
+	mode   mode
 
 	queued, slotted, settles bool // some charge is a leaky bucket, Concurrent, Provisional
-	degraded                 bool
-	described                int // the charge that the decision describes
+	described                int  // the charge that the decision describes
 
-	batch  []store.Charge // scratch for a part of charges
 	stripe int
 }
 
-// A line is what core knows about a charge and the store does not.
+// A line is what core knows about a charge and the ledger does not.
 type line struct {
-	rule  *rule
-	key   string // as the rule gave it, for reports
-	place place
-
-	madeBy *settings // if the charge can be used again: see reuse
+	rule *rule
+	key  string // as the rule gave it, for reports
 }
-
-// A place is where a charge was answered.
-type place uint8
-
-const (
-	inStore    place = iota
-	inLocal          // in the memory beside a shared store
-	recalled         // by a remembered refusal or ban
-	unanswered       // the decision did not need it, or it failed open
-)
 
 // A mode is what the caller of a policy can do.
 type mode uint8
@@ -66,8 +51,9 @@ func (a *attempt) needsEnd() bool { return a.slotted || a.settles || len(a.guard
 
 // clear undoes gather.
 func (a *attempt) clear() {
-	a.charges, a.lines, a.guards = a.charges[:0], a.lines[:0], a.guards[:0]
-	a.queued, a.slotted, a.settles, a.degraded = false, false, false, false
+	a.Clear()
+	a.lines, a.guards = a.lines[:0], a.guards[:0]
+	a.queued, a.slotted, a.settles = false, false, false
 }
 
 func (l *Limiter) end(a *attempt) {

@@ -165,9 +165,9 @@ func (p *Policy) Usage(ctx context.Context, c Call) ([]Standing, error) {
 func (a *attempt) standings(all bool) []Standing {
 	var list []Standing
 	for i, ln := range a.lines {
-		if ln.place != unanswered && (all || !ln.rule.Hidden && !a.charges[i].DryRun) {
+		if a.Lines[i].Answered() && (all || !ln.rule.Hidden && !a.Charges[i].DryRun) {
 			list = append(list, Standing{})
-			list[len(list)-1].describe(&a.charges[i], a.degraded)
+			list[len(list)-1].describe(&a.Charges[i], a.Degraded)
 		}
 	}
 	return list

@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/keyfunc"
-	"github.com/weir/weir/store/memstore"
 )
 
 // minSpan is the shortest ban or timeout. A shorter one has most likely lost its unit.
@@ -22,13 +22,13 @@ type rule struct {
 	Rule
 	scope     Scope
 	failure   Failure
+	terms     ledger.Terms
 	settings  atomic.Pointer[settings]
 	overrides *overrideSet
 	breakers  breakerSet
 	tallies   []tally
-	meter     *memstore.Meter // if it is its policy's sole rule; counts what the tallies do not
+	meter     *ledger.Meter // if it is its policy's sole rule; counts what the tallies do not
 
-	inMemory      bool // the limiter has no shared store
 	byRoute       bool
 	declaresSlots bool // the code gives it a Concurrent limit
 
@@ -49,11 +49,10 @@ type settings struct {
 	dryRun bool
 	scale  float64
 
-	// plain says that every request gets the same charges but for key and cost,
-	// and that nothing but their results is changed on the way.
-	plain bool
-	sole  *Limit // if they are plain, and enforce just this
+	sole *Limit // if every request gets just this limit, and passes or fails at once
 }
+
+var ledgerFailures = map[Failure]ledger.Failure{FailLocal: ledger.FailLocal, FailOpen: ledger.FailOpen, FailClosed: ledger.FailClosed}
 
 func (l *Limiter) compile(def Rule) *rule {
 	def.Limits, def.Plans = slices.Clone(def.Limits), clonePlans(def.Plans)
@@ -72,7 +71,7 @@ func (l *Limiter) compile(def Rule) *rule {
 		r.failure = l.failure
 	}
 	r.tallies = make([]tally, l.stripes)
-	r.inMemory = l.shared == nil
+	r.terms = ledger.Terms{Instance: r.scope == Instance, Settles: r.Settle != nil, Failure: ledgerFailures[r.failure]}
 	r.install(r.declared())
 	r.declaresSlots = r.declared().has(isConcurrent)
 	return r
@@ -80,9 +79,9 @@ func (l *Limiter) compile(def Rule) *rule {
 
 // install puts settings in force, and returns the previous ones.
 func (r *rule) install(s *settings) *settings {
-	s.plain = r.inMemory && r.Plan == nil && r.LimitsFor == nil && r.Settle == nil && r.Breaker == nil &&
+	plain := r.Plan == nil && r.LimitsFor == nil && r.Settle == nil && r.Breaker == nil &&
 		len(s.plans) == 0 && len(s.keys) == 0 && s.ban == 0 && !s.has(func(l Limit) bool { return !isRate(l) || isLeaky(l) })
-	if s.sole = nil; s.plain && len(s.limits) == 1 && !s.dryRun && s.scale == 1 {
+	if s.sole = nil; plain && len(s.limits) == 1 && !s.dryRun && s.scale == 1 {
 		s.sole = &s.limits[0]
 	}
 	return r.settings.Swap(s)

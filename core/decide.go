@@ -2,9 +2,13 @@ package core
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"math"
+	"slices"
 	"time"
 
+	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/store"
 )
 
@@ -24,7 +28,7 @@ func (p *Policy) decide(ctx context.Context, a *attempt, c *Call, d *Decision) e
 
 // try asks the breakers and then the store, once.
 func (l *Limiter) try(ctx context.Context, a *attempt, d *Decision) error {
-	if len(a.charges) == 0 && len(a.guards) == 0 && a.req.HTTP != nil {
+	if len(a.Charges) == 0 && len(a.guards) == 0 && a.req.HTTP != nil {
 		d.Allowed = true
 		return nil
 	}
@@ -41,19 +45,29 @@ func (l *Limiter) try(ctx context.Context, a *attempt, d *Decision) error {
 	if a.mode&peeks != 0 {
 		op = store.Peek
 	}
-	var err error
-	if l.shared == nil {
-		err = l.local.Apply(ctx, op, a.charges)
-	} else {
-		err = l.applyShared(ctx, op, a)
-	}
+	err := l.ledger.Decide(ctx, op, &a.Request)
 	if err == nil {
 		a.describe(d)
+	} else {
+		err = a.failed(err)
 	}
 	if !d.Allowed && len(a.guards) > 0 {
 		leaveBreakers(a.guards, errExcluded)
 	}
 	return err
+}
+
+// failed counts a request that has failed closed, and returns the caller's error.
+func (a *attempt) failed(err error) error {
+	closed, ok := errors.AsType[*ledger.FailedClosed](err)
+	if !ok {
+		return err
+	}
+	if a.mode&peeks == 0 {
+		i := slices.IndexFunc(a.lines, func(ln line) bool { return ln.rule.Name == closed.Rule })
+		a.lines[i].rule.tallies[a.stripe].failed.Add(1)
+	}
+	return fmt.Errorf("%w, and %w", ErrUnavailable, err)
 }
 
 // setMaxWait lets the request queue in one leaky bucket, until its deadline.
@@ -66,8 +80,8 @@ func (a *attempt) setMaxWait(ctx context.Context) {
 		maxWait = max(time.Until(deadline)-1, 0).Truncate(time.Microsecond) // a store rounds up
 	}
 	taken := false
-	for i := range a.charges {
-		switch ch := &a.charges[i]; {
+	for i := range a.Charges {
+		switch ch := &a.Charges[i]; {
 		case !isLeaky(ch.Limit):
 		case ch.DryRun:
 			ch.MaxWait = maxWait
@@ -94,8 +108,8 @@ func (l *Limiter) conclude(ctx context.Context, a *attempt, d *Decision) error {
 
 func (l *Limiter) holdForTurn(ctx context.Context, a *attempt, d *Decision) error {
 	var delay time.Duration
-	for i := range a.charges {
-		if ch := &a.charges[i]; ch.Taken && !ch.DryRun {
+	for i := range a.Charges {
+		if ch := &a.Charges[i]; ch.Taken && !ch.DryRun {
 			delay = max(delay, ch.Delay)
 		}
 	}
@@ -108,7 +122,7 @@ func (l *Limiter) holdForTurn(ctx context.Context, a *attempt, d *Decision) erro
 	}
 	if err != nil {
 		// The turn is forfeited, since later ones were given on top of it.
-		l.refund(ctx, a, func(ch *store.Charge) bool { return !isLeaky(ch.Limit) })
+		l.ledger.Refund(ctx, &a.Request, func(ch *store.Charge) bool { return !isLeaky(ch.Limit) })
 		leaveBreakers(a.guards, errExcluded)
 		return err
 	}

@@ -8,16 +8,16 @@ import (
 
 // describe turns the store's results into a decision.
 func (a *attempt) describe(d *Decision) {
-	d.Allowed, d.Degraded = true, a.degraded
+	d.Allowed, d.Degraded = true, a.Degraded
 	if a.described = a.decisive(false); a.described < 0 {
 		return
 	}
-	ch := &a.charges[a.described]
+	ch := &a.Charges[a.described]
 	if d.describe(ch); d.Allowed {
 		return
 	}
-	for j := range a.charges { // a later limit of the rule may have started a ban
-		if other := &a.charges[j]; other.Verdict == store.Banned && other.Rule == ch.Rule && ch.Verdict != store.Never {
+	for j := range a.Charges { // a later limit of the rule may have started a ban
+		if other := &a.Charges[j]; other.Verdict == store.Banned && other.Rule == ch.Rule && ch.Verdict != store.Never {
 			d.Reason = Banned
 		}
 	}
@@ -31,13 +31,13 @@ func (d *Decision) describe(ch *store.Charge) {
 // decisive returns the index of the charge that the decision describes, or -1.
 func (a *attempt) decisive(shownOnly bool) int {
 	best := -1
-	for i := range a.charges {
-		ch, ln := &a.charges[i], &a.lines[i]
-		if ch.DryRun || ln.place == unanswered || shownOnly && ln.rule.Hidden ||
+	for i := range a.Charges {
+		ch, ln := &a.Charges[i], &a.lines[i]
+		if ch.DryRun || !a.Lines[i].Answered() || shownOnly && ln.rule.Hidden ||
 			isUnlimited(ch.Limit) && ch.Verdict == store.Fits {
 			continue
 		}
-		if best < 0 || tighter(ch, &a.charges[best]) {
+		if best < 0 || tighter(ch, &a.Charges[best]) {
 			best = i
 		}
 	}
@@ -74,8 +74,8 @@ func (a *attempt) show(d *Decision, s *Standing) {
 	if a.lines[i].rule.Hidden {
 		i = a.decisive(true)
 	}
-	if i >= 0 && (d.Allowed || a.charges[i].Verdict != store.Fits) {
-		s.describe(&a.charges[i], a.degraded)
+	if i >= 0 && (d.Allowed || a.Charges[i].Verdict != store.Fits) {
+		s.describe(&a.Charges[i], a.Degraded)
 	}
 }
 

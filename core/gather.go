@@ -77,11 +77,6 @@ func (a *attempt) addRule(r *rule, c *Call, req *request.State) error {
 			cost = r.Cost(viewOf(req))
 		}
 	}
-	plain := s.plain && cost >= 0 && !a.req.Outbound && r.overrides.empty()
-	if plain && a.reuse(s, key, cost) {
-		return nil
-	}
-	first := len(a.lines)
 	if cost < 0 {
 		if r.negativeLog.due() {
 			r.log.Error("weir: Cost returned a negative number", "cost", cost, "fix", "return 0 or more; ContentLength is -1 when unknown")
@@ -115,29 +110,7 @@ func (a *attempt) addRule(r *rule, c *Call, req *request.State) error {
 			a.addLimit(r, s, key, limit, cost)
 		}
 	}
-	for i := first; plain && i < len(a.lines); i++ {
-		a.lines[i].madeBy = s
-	}
 	return nil
-}
-
-// reuse takes up the charges that plain settings left at this place of the pooled
-// attempt, if they are still there. They differ only in key and cost.
-func (a *attempt) reuse(s *settings, key string, cost int) bool {
-	from, to := len(a.lines), len(a.lines)+len(s.limits)
-	if to > cap(a.lines) || to > cap(a.charges) {
-		return false
-	}
-	lines, charges := a.lines[:to], a.charges[:to]
-	for i := from; i < to; i++ {
-		ln, ch := &lines[i], &charges[i]
-		if ln.madeBy != s || ch.Limit != s.limits[i-from] {
-			return false
-		}
-		ln.key, ch.Key, ch.Cost = key, key, cost
-	}
-	a.lines, a.charges = lines, charges
-	return true
 }
 
 func (a *attempt) addLimit(r *rule, s *settings, key string, limit Limit, cost int) {
@@ -157,11 +130,10 @@ func (a *attempt) addLimit(r *rule, s *settings, key string, limit Limit, cost i
 	a.queued = a.queued || isLeaky(limit)
 }
 
-// add appends a blank charge, built in place because a Charge is large.
+// add appends a blank charge for a rule and key.
 func (a *attempt) add(r *rule, key string) *store.Charge {
 	a.lines = append(a.lines, line{rule: r, key: key})
-	a.charges = append(a.charges, store.Charge{})
-	ch := &a.charges[len(a.charges)-1]
+	ch := a.Add(r.terms)
 	ch.Rule, ch.Key = r.Name, key
 	return ch
 }

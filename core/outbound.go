@@ -8,7 +8,6 @@ import (
 
 	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/keyfunc"
-	"github.com/weir/weir/store"
 )
 
 // pauseRule is the name under which hosts are paused. A pause is a ban on the
@@ -32,16 +31,10 @@ func hostOf(req *request.State) string { return boundedKey(keyfunc.Host()(viewOf
 // Pause makes the limiter's outbound calls to the ticket's host wait for d, on
 // every instance. It does nothing on a ticket that is not from AcquireOutbound.
 func (t *Ticket) Pause(d time.Duration) {
-	if t == nil || !t.req.Outbound || d <= 0 {
+	if t == nil || !t.work.req.Outbound || d <= 0 {
 		return
 	}
-	l, ctx := t.limiter, context.WithoutCancel(t.parent)
-	ban := []store.Charge{{Rule: pauseRule, Key: hostOf(&t.req), Limit: Unlimited(), Ban: d}}
-	if l.shared != nil {
-		_ = l.shared.apply(ctx, l.timeout, store.Ban, ban) // logged there; the local pause still holds
-		ban[0].Key = localKey(ban[0].Key)
-	}
-	_ = l.local.Apply(ctx, store.Ban, ban) // never fails
+	t.limiter.ledger.Ban(t.parent, pauseRule, hostOf(&t.work.req), d)
 }
 
 func (l *Limiter) addPause(a *attempt, host string) {

@@ -31,7 +31,7 @@ type Outcome struct {
 }
 
 func (t *Ticket) outcome(status int) Outcome {
-	if !t.settles {
+	if !t.work.settles {
 		return Outcome{}
 	}
 	if errors.Is(t.parentErr(), context.Canceled) && (status == 0 || status >= 500) {
@@ -39,7 +39,7 @@ func (t *Ticket) outcome(status int) Outcome {
 	} else if status == 0 {
 		status = http.StatusOK
 	}
-	req := t.req
+	req := t.work.req
 	if req.HTTP == nil {
 		req.HTTP, _ = http.NewRequestWithContext(t.ctx, http.MethodGet, "/", http.NoBody) // constant and valid
 	}

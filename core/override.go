@@ -98,12 +98,7 @@ func (l *Limiter) target(o Override) (*rule, *override, error) {
 }
 
 func (l *Limiter) publish(ctx context.Context, record store.Record) error {
-	fleet, ok := l.store.(store.Fleet)
-	if !ok {
-		l.applyRecord(record)
-		return nil
-	}
-	return l.administer(ctx, func(ctx context.Context) error { return fleet.Publish(ctx, record) })
+	return unavailable(l.ledger.Publish(ctx, record))
 }
 
 // An ActiveOverride is an override that is in force.

@@ -57,8 +57,10 @@ func (l *Limiter) newPolicy(defs []Rule) (*Policy, error) {
 		r.dropInvalidOverrides()
 		l.rules[r.Name] = r
 	}
-	if r := p.rules[0]; len(p.rules) == 1 && r.inMemory && r.Match == nil && r.Cost == nil && !r.Hidden {
-		p.sole, r.meter = r, l.local.Meter(r.Name)
+	if r := p.rules[0]; len(p.rules) == 1 && r.Match == nil && r.Cost == nil && !r.Hidden {
+		if r.meter = l.ledger.Meter(r.Name); r.meter != nil {
+			p.sole = r
+		}
 	}
 	l.policies = append(l.policies, p.rules)
 	return p, nil

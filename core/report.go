@@ -53,10 +53,10 @@ type tally struct {
 // counts only for the rule that the decision names.
 func (l *Limiter) report(ctx context.Context, a *attempt, d *Decision) {
 	for i := 0; i < len(a.lines) && d.Reason != BreakerOpen; {
-		ln, worst := &a.lines[i], &a.charges[i]
+		ln, worst := &a.lines[i], &a.Charges[i]
 		for i++; i < len(a.lines) && a.lines[i].rule == ln.rule; i++ {
-			if tighter(&a.charges[i], worst) {
-				worst = &a.charges[i]
+			if tighter(&a.Charges[i], worst) {
+				worst = &a.Charges[i]
 			}
 		}
 		switch {

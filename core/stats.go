@@ -43,9 +43,10 @@ type RuleStats struct {
 
 // Stats returns the limiter's rules and counts. It does no I/O.
 func (l *Limiter) Stats() Stats {
-	stats := Stats{Instances: int(l.instances.Load()), ReloadFailures: l.reloadFailures.Load()}
-	if l.shared != nil {
-		stats.Shared, stats.Degraded, stats.DegradedTime = true, l.shared.degraded.Load(), l.shared.degradedTime()
+	s := l.ledger.Status()
+	stats := Stats{
+		Shared: s.Shared, Instances: s.Instances, Degraded: s.Degraded, DegradedTime: s.DegradedTime,
+		ReloadFailures: l.reloadFailures.Load(),
 	}
 	l.mu.RLock()
 	defer l.mu.RUnlock()
@@ -79,17 +80,5 @@ func (r *rule) stats() RuleStats {
 // StoreReport describes the store, together with the memory that this instance
 // uses beside a shared one. It may ask the store's servers, for up to a second.
 func (l *Limiter) StoreReport(ctx context.Context) store.Report {
-	local := l.local.Report(ctx)
-	reporter, ok := l.store.(store.Reporter)
-	if !ok || l.shared == nil {
-		return local
-	}
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	report := reporter.Report(ctx)
-	report.Keys += local.Keys
-	report.Bytes += local.Bytes
-	report.MaxBytes += local.MaxBytes
-	report.Evictions += local.Evictions
-	return report
+	return l.ledger.Report(ctx)
 }

@@ -28,8 +28,8 @@ type Ticket struct {
 	notes       *notes
 	detached    atomic.Bool
 
-	mu sync.Mutex
-	attempt
+	mu            sync.Mutex
+	work          attempt
 	settled, done bool
 	stopWatching  func() bool
 }
@@ -40,9 +40,9 @@ func (l *Limiter) newTicket(ctx context.Context, a *attempt, adm *Admission) *Ti
 		t.settled, t.done = true, true
 		return t
 	}
-	t.attempt = attempt{
+	t.work = attempt{
 		req: a.req, mode: a.mode, slotted: a.slotted, settles: a.settles,
-		charges: slices.Clone(a.charges), lines: slices.Clone(a.lines), guards: slices.Clone(a.guards),
+		Request: a.Keep(), lines: slices.Clone(a.lines), guards: slices.Clone(a.guards),
 	}
 	if a.settles || len(a.guards) > 0 {
 		t.ctx, t.notes = withNotes(ctx, a.req.Outbound || a.req.HTTP == nil)
@@ -58,13 +58,13 @@ const handlerGrace = time.Minute
 
 // doneWith ends a ticket that its owner forgets.
 func (t *Ticket) doneWith(ctx context.Context) {
-	if !t.needsEnd() {
+	if !t.work.needsEnd() {
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.stopWatching = context.AfterFunc(ctx, func() {
-		if t.mode&inHandler == 0 {
+		if t.work.mode&inHandler == 0 {
 			t.Done()
 			return
 		}
@@ -162,7 +162,7 @@ func (t *Ticket) close(finalCost func(r *rule, cost int) int, done bool, verdict
 		t.done = true
 		t.endWork(verdict)
 	}
-	err := t.limiter.settle(t.parent, &t.attempt, func(ch *store.Charge) bool {
+	err := t.limiter.ledger.Settle(t.parent, &t.work.Request, func(ch *store.Charge) bool {
 		if isConcurrent(ch.Limit) {
 			return done
 		}
@@ -171,30 +171,30 @@ func (t *Ticket) close(finalCost func(r *rule, cost int) int, done bool, verdict
 		}
 		return !isLeaky(ch.Limit) && (ch.Provisional || ch.Final != ch.Cost)
 	})
-	for i := range t.charges {
-		t.charges[i].Provisional = false
+	for i := range t.work.Charges {
+		t.work.Charges[i].Provisional = false
 	}
-	return err
+	return unavailable(err)
 }
 
 // setFinalCosts asks once for each rule.
 func (t *Ticket) setFinalCosts(finalCost func(r *rule, cost int) int) {
-	for i := range t.charges {
-		if ch := &t.charges[i]; i > 0 && t.lines[i].rule == t.lines[i-1].rule {
-			ch.Final = t.charges[i-1].Final
+	for i := range t.work.Charges {
+		if ch := &t.work.Charges[i]; i > 0 && t.work.lines[i].rule == t.work.lines[i-1].rule {
+			ch.Final = t.work.Charges[i-1].Final
 		} else {
-			ch.Final = finalCost(t.lines[i].rule, ch.Cost)
+			ch.Final = finalCost(t.work.lines[i].rule, ch.Cost)
 		}
 	}
 }
 
 func (t *Ticket) endWork(verdict error) {
-	for i := 0; !t.settled && t.mode&inHandler != 0 && i < len(t.lines); i++ {
-		if r := t.lines[i].rule; r.Settle != nil {
+	for i := 0; !t.settled && t.work.mode&inHandler != 0 && i < len(t.work.lines); i++ {
+		if r := t.work.lines[i].rule; r.Settle != nil {
 			r.warn(unsettledMistake)
 		}
 	}
-	leaveBreakers(t.guards, verdict)
+	leaveBreakers(t.work.guards, verdict)
 	if t.stopWatching != nil {
 		t.stopWatching()
 	}
@@ -206,7 +206,7 @@ func (t *Ticket) endWork(verdict error) {
 // verdict is what a breaker makes of the work's end.
 func (t *Ticket) verdict(status int) error {
 	switch {
-	case len(t.guards) == 0:
+	case len(t.work.guards) == 0:
 		return nil
 	case t.TimedOut():
 		return errBreakerTimeout

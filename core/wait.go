@@ -56,7 +56,7 @@ func (p *Policy) wait(ctx context.Context, a *attempt, c *Call, d *Decision) err
 
 // turnIsLate reports whether a leaky bucket's turn is beyond the deadline.
 func (a *attempt) turnIsLate() bool {
-	return slices.ContainsFunc(a.charges, func(ch store.Charge) bool {
+	return slices.ContainsFunc(a.Charges, func(ch store.Charge) bool {
 		return ch.MaxWait > 0 && ch.Verdict == store.Exceeded && !ch.DryRun
 	})
 }

@@ -1,4 +1,4 @@
-package core
+package ledger
 
 import (
 	"slices"
@@ -39,7 +39,7 @@ type refusedKey struct {
 // A refusal answers for its own limit, at its cost or a higher one, to a caller
 // that would not queue for longer.
 type refusal struct {
-	limit       Limit
+	limit       store.Limit
 	cost        int
 	maxWait     time.Duration
 	result      store.Result
@@ -66,17 +66,17 @@ func lasting(ch *store.Charge) bool {
 	case store.Banned:
 		return true
 	case store.Exceeded, store.QueueFull:
-		return !ch.DryRun && !ch.Provisional && isLeaky(ch.Limit) == (ch.Verdict == store.QueueFull)
+		return !ch.DryRun && !ch.Provisional && (ch.Limit.Algorithm() == store.AlgLeakyBucket) == (ch.Verdict == store.QueueFull)
 	default:
 		return false
 	}
 }
 
 // remember keeps the store's refusals of a call that was sent at the given time.
-func (m *refusalMemory) remember(a *attempt, sent time.Time) {
-	for i := range a.charges {
-		ch, ln := &a.charges[i], &a.lines[i]
-		if ln.place != inStore || !lasting(ch) || ln.rule.Settle != nil && ch.Verdict != store.Banned {
+func (m *refusalMemory) remember(a *Request, sent time.Time) {
+	for i := range a.Charges {
+		ch, ln := &a.Charges[i], &a.Lines[i]
+		if ln.place != inStore || !lasting(ch) || ln.Settles && ch.Verdict != store.Banned {
 			continue
 		}
 		life := min(refusalLife, ch.RetryAfter)
@@ -117,9 +117,9 @@ func makeRoom(keys map[refusedID]*refusedKey, now time.Time) {
 	}
 }
 
-// recall refuses the attempt from memory if it can. It cannot where the store
+// recall refuses the request from memory if it can. It cannot where the store
 // might find an excess that starts a ban, or a cost can never fit.
-func (m *refusalMemory) recall(a *attempt) (refused bool) {
+func (m *refusalMemory) recall(a *Request) (refused bool) {
 	anyUntil := m.anyUntil.Load()
 	if anyUntil == nil {
 		return false
@@ -130,16 +130,16 @@ func (m *refusalMemory) recall(a *attempt) (refused bool) {
 		return false
 	}
 	mustAsk := false
-	for i := range a.charges {
-		ch := &a.charges[i]
+	for i := range a.Charges {
+		ch := &a.Charges[i]
 		if !ch.DryRun && ch.Limit.Admits(ch.Cost) && m.answer(ch, now) {
-			a.lines[i].place, refused = recalled, true
+			a.Lines[i].place, refused = recalled, true
 		}
 		mustAsk = mustAsk || !ch.Limit.Admits(ch.Cost) && !ch.DryRun || ch.StartsBan && ch.Verdict != store.Banned
 	}
 	if refused && mustAsk {
-		for i := range a.charges {
-			a.charges[i].Result, a.lines[i].place = store.Result{}, unanswered
+		for i := range a.Charges {
+			a.Charges[i].Result, a.Lines[i].place = store.Result{}, unanswered
 		}
 	}
 	return refused && !mustAsk

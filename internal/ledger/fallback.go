@@ -1,57 +1,56 @@
-package core
+package ledger
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/weir/weir/store"
 )
 
-// applyShared answers an attempt's charges where the store is shared. It goes
+// applyShared answers a request's charges where the store is shared. It goes
 // from the cheapest source to the dearest, and stops at a refusal: what this
 // instance already knows, its Instance rules, the store, and local counters for
 // what the store could not answer.
-func (l *Limiter) applyShared(ctx context.Context, op store.Op, a *attempt) error {
-	for i := range a.lines {
-		a.lines[i].place = unanswered
+func (l *Ledger) applyShared(ctx context.Context, op store.Op, a *Request) error {
+	for i := range a.Lines {
+		a.Lines[i].place = unanswered
 	}
 	if op == store.Take && (a.blocked() || l.shared.refusals.recall(a)) {
-		a.degraded = l.shared.degraded.Load()
+		a.Degraded = l.shared.degraded.Load()
 		return nil
 	}
-	l.applyLocal(ctx, op, a, func(i int) bool { return a.lines[i].rule.scope == Instance })
+	l.applyLocal(ctx, op, a, func(i int) bool { return a.Lines[i].Instance })
 	if op == store.Take && a.refused() {
 		return nil
 	}
 
 	var err error
 	sent := l.shared.clock.Now()
-	a.applyTo(inStore, func(i int) bool { return a.lines[i].place == unanswered }, func(charges []store.Charge) {
-		err = l.shared.apply(ctx, l.timeout, op, charges)
+	a.applyTo(inStore, func(i int) bool { return a.Lines[i].place == unanswered }, func(charges []store.Charge) {
+		err = l.shared.apply(ctx, l.config.Timeout, op, charges)
 	})
 	l.shared.refusals.remember(a, sent)
 	if err != nil {
 		err = l.fallBack(ctx, op, a)
 	}
 	if err != nil || a.refused() {
-		l.refund(ctx, a, func(*store.Charge) bool { return true })
+		l.Refund(ctx, a, func(*store.Charge) bool { return true })
 	}
 	return err
 }
 
 // blocked answers for limits of 0, which need no store.
-func (a *attempt) blocked() (found bool) {
-	for i := range a.charges {
-		if ch := &a.charges[i]; !ch.DryRun && !ch.Limit.Admits(0) {
-			ch.Result, a.lines[i].place, found = store.Result{Verdict: store.Never}, recalled, true
+func (a *Request) blocked() (found bool) {
+	for i := range a.Charges {
+		if ch := &a.Charges[i]; !ch.DryRun && !ch.Limit.Admits(0) {
+			ch.Result, a.Lines[i].place, found = store.Result{Verdict: store.Never}, recalled, true
 		}
 	}
 	return found
 }
 
-func (a *attempt) refused() bool {
-	for i := range a.charges {
-		if ch := &a.charges[i]; ch.Verdict != store.Fits && !ch.DryRun {
+func (a *Request) refused() bool {
+	for i := range a.Charges {
+		if ch := &a.Charges[i]; ch.Verdict != store.Fits && !ch.DryRun {
 			return true
 		}
 	}
@@ -59,31 +58,31 @@ func (a *attempt) refused() bool {
 }
 
 // applyTo has apply answer the charges that are picked, and notes the place.
-func (a *attempt) applyTo(p place, picked func(i int) bool, apply func([]store.Charge)) {
+func (a *Request) applyTo(p place, picked func(i int) bool, apply func([]store.Charge)) {
 	var buf [16]int
 	indexes := buf[:0]
-	for i := range a.charges {
+	for i := range a.Charges {
 		if picked(i) {
-			indexes, a.lines[i].place = append(indexes, i), p
+			indexes, a.Lines[i].place = append(indexes, i), p
 		}
 	}
 	switch len(indexes) {
 	case 0:
-	case len(a.charges):
-		apply(a.charges)
+	case len(a.Charges):
+		apply(a.Charges)
 	default:
 		a.batch = a.batch[:0]
 		for _, i := range indexes {
-			a.batch = append(a.batch, a.charges[i])
+			a.batch = append(a.batch, a.Charges[i])
 		}
 		apply(a.batch)
 		for j, i := range indexes {
-			a.charges[i] = a.batch[j]
+			a.Charges[i] = a.batch[j]
 		}
 	}
 }
 
-func (l *Limiter) applyLocal(ctx context.Context, op store.Op, a *attempt, picked func(i int) bool) {
+func (l *Ledger) applyLocal(ctx context.Context, op store.Op, a *Request, picked func(i int) bool) {
 	a.applyTo(inLocal, picked, func(charges []store.Charge) {
 		for i := range charges {
 			charges[i].Key = localKey(charges[i].Key)
@@ -103,21 +102,21 @@ func localKey(key string) string {
 }
 
 // fallBack decides the charges that the store could not, by their rules' failure modes.
-func (l *Limiter) fallBack(ctx context.Context, op store.Op, a *attempt) error {
+func (l *Ledger) fallBack(ctx context.Context, op store.Op, a *Request) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	a.degraded = true
+	a.Degraded = true
 	a.blocked() // a Peek has not looked yet
 	closed := -1
-	for i := range a.charges {
-		ch, ln := &a.charges[i], &a.lines[i]
+	for i := range a.Charges {
+		ch, ln := &a.Charges[i], &a.Lines[i]
 		if ch.Err == nil {
 			continue
 		}
 		if ln.place = unanswered; l.shared.refusals.recallBan(ch) {
 			ln.place = recalled
-		} else if ln.rule.failure == FailClosed && !ch.DryRun && closed < 0 {
+		} else if ln.Failure == FailClosed && !ch.DryRun && closed < 0 {
 			closed = i
 		}
 	}
@@ -125,15 +124,11 @@ func (l *Limiter) fallBack(ctx context.Context, op store.Op, a *attempt) error {
 		return nil
 	}
 	if closed >= 0 {
-		r := a.lines[closed].rule
-		if op == store.Take {
-			r.tallies[a.stripe].failed.Add(1)
-		}
-		return fmt.Errorf("%w, and rule %q fails closed: %w", ErrUnavailable, r.Name, a.charges[closed].Err)
+		return &FailedClosed{a.Charges[closed].Rule, a.Charges[closed].Err}
 	}
 	l.applyLocal(ctx, op, a, func(i int) bool {
-		ch := &a.charges[i]
-		if ch.Err == nil || a.lines[i].rule.failure != FailLocal {
+		ch := &a.Charges[i]
+		if ch.Err == nil || a.Lines[i].Failure != FailLocal {
 			return false
 		}
 		if ch.Shared {
@@ -145,13 +140,13 @@ func (l *Limiter) fallBack(ctx context.Context, op store.Op, a *attempt) error {
 }
 
 // shareOf divides a limit among instances, but not below a cost that the whole admits.
-func shareOf(whole Limit, cost, instances int) Limit {
+func shareOf(whole store.Limit, cost, instances int) store.Limit {
 	share := whole.Resize(func(n int) int { return (n + instances - 1) / instances })
 	if share.Admits(cost) || !whole.Admits(cost) {
 		return share
 	}
 	if share.Algorithm() == store.AlgTokenBucket {
-		return TokenBucket(share.Count(), share.Window(), cost)
+		return store.TokenBucket(share.Count(), share.Window(), cost)
 	}
 	return share.Resize(func(n int) int { return max(n, cost) })
 }
