@@ -5,8 +5,6 @@ import (
 	"net/url"
 	"testing"
 
-	"github.com/golang-jwt/jwt/v5"
-
 	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/keyfunc"
 )
@@ -28,7 +26,6 @@ var costs = []struct {
 	{"Header", keyfunc.Header("x-api-key"), from("", "X-API-Key", "k"), 0},
 	{"User", keyfunc.User(userKey{}), holding("alice"), 0},
 	{"User integer", keyfunc.User(userKey{}), holding(123456), 1},
-	{"User token", keyfunc.User(userKey{}), holding(&jwt.Token{Claims: jwt.MapClaims{"sub": "alice"}}), 0},
 	{"Route", keyfunc.Route(), &http.Request{Method: http.MethodGet, Pattern: "/users/{id}"}, 0},
 	{"Host", keyfunc.Host(), &http.Request{URL: &url.URL{Scheme: "https", Host: "example.com:8443"}}, 0},
 	{"Join", keyfunc.Join(keyfunc.User(userKey{}), keyfunc.IP()), holding("alice"), 1},

@@ -6,8 +6,6 @@ import (
 	"math/big"
 	"testing"
 
-	"github.com/golang-jwt/jwt/v5"
-
 	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/keyfunc"
 )
@@ -17,16 +15,12 @@ type (
 	secret     string
 	uuid       [2]byte
 	account    struct{ name string }
-	ownClaims  struct{ *jwt.RegisteredClaims }
 )
 
-func (secret) String() string    { return "redacted" }
-func (u uuid) String() string    { return fmt.Sprintf("%x", u[:]) }
-func (ownClaims) String() string { return "all the claims" }
+func (secret) String() string { return "redacted" }
+func (u uuid) String() string { return fmt.Sprintf("%x", u[:]) }
 
 func TestUser(t *testing.T) {
-	registered := &jwt.RegisteredClaims{Subject: "alice"}
-	token := func(c jwt.Claims) *jwt.Token { return jwt.NewWithClaims(jwt.SigningMethodHS256, c) }
 	cycle := map[string]any{}
 	cycle["sub"] = cycle
 	for i, c := range []struct {
@@ -42,19 +36,9 @@ func TestUser(t *testing.T) {
 		{value: uuid{1, 2}, want: "0102"},
 		{value: &uuid{1, 2}, want: "0102"},
 		{value: big.NewInt(7), want: "7"},
-		{value: registered, want: "alice"},
-		{value: ownClaims{registered}, want: "alice"},
 		{value: map[string]any{"sub": json.Number("7")}, want: "7"},
-		{value: token(registered), want: "alice"},
-		{value: token(jwt.MapClaims{"sub": "alice"}), want: "alice"},
-		{value: token(&jwt.MapClaims{"sub": 123456789012.0}), want: "123456789012"},
 		{value: nil},
 		{value: (*uuid)(nil)},
-		{value: (*jwt.Token)(nil)},
-		{value: token(nil)},
-		{value: token((*ownClaims)(nil))},
-		{value: token(jwt.MapClaims{})},
-		{value: ownClaims{}, unreadable: true},
 		{value: &account{"alice"}, unreadable: true},
 		{value: true, unreadable: true},
 		{value: cycle, unreadable: true},

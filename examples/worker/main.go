@@ -3,7 +3,7 @@
 // client's sockets and messages, and with Redis any number of workers stay
 // within the third party's limit together.
 //
-//	go run ./examples/worker
+//	go run -C examples/worker .
 //
 // Then send text to ws://127.0.0.1:8080/translate with any WebSocket client.
 package main

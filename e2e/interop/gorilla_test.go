@@ -1,8 +1,9 @@
-package httplimit_test
+package interop
 
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 
 	"github.com/gorilla/mux"
 
@@ -24,20 +25,23 @@ func (gorilla) Param(r *http.Request, name string) string { return mux.Vars(r)[n
 
 func (gorilla) Value(any) any { return nil }
 
-func ExampleWithRouter() {
+func Example_gorilla() {
 	policy := core.New().Policy(core.By("user", keyfunc.Join(keyfunc.Route(), keyfunc.Param("id")), core.PerMinute(1)))
 
+	ok := func(http.ResponseWriter, *http.Request) {}
 	r := mux.NewRouter()
 	r.Use(httplimit.New(policy, httplimit.WithRouter(gorilla{})))
 	r.HandleFunc("/users/{id}", ok)
 	r.HandleFunc("/posts/{id}", ok)
 
-	for _, line := range []string{"GET /users/ann", "GET /users/bob", "GET /posts/ann", "GET /users/%61nn"} {
-		fmt.Println(line, send(r, line).Code)
+	for _, path := range []string{"/users/ann", "/users/bob", "/posts/ann", "/users/%61nn"} {
+		w := httptest.NewRecorder()
+		r.ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))
+		fmt.Println(path, w.Code)
 	}
 	// Output:
-	// GET /users/ann 200
-	// GET /users/bob 200
-	// GET /posts/ann 200
-	// GET /users/%61nn 429
+	// /users/ann 200
+	// /users/bob 200
+	// /posts/ann 200
+	// /users/%61nn 429
 }
