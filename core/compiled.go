@@ -3,13 +3,13 @@ package core
 import (
 	"log/slog"
 	"math"
-	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/ready"
 	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/keyfunc"
 )
@@ -102,7 +102,7 @@ func clonePlans(plans map[string][]Limit) map[string][]Limit {
 
 // keyIs works for the key functions that are not closures.
 func (r *rule) keyIs(f keyfunc.Func) bool {
-	return reflect.ValueOf(r.Key).Pointer() == reflect.ValueOf(f).Pointer()
+	return ready.Describe(r.Key).Kind == ready.Describe(f).Kind
 }
 
 // has reports whether any limit, of any plan or key, is of a kind.

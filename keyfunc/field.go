@@ -3,6 +3,7 @@ package keyfunc
 import (
 	"net/http"
 
+	"github.com/weir/weir/internal/ready"
 	"github.com/weir/weir/internal/request"
 )
 
@@ -20,12 +21,12 @@ func Header(name string) Func {
 	if safe, ok := addressHeaders[name]; ok {
 		return brokenf("keyfunc.Header: any client can send %s, and so pick its own key; use keyfunc.%s with your proxies' addresses", name, safe)
 	}
-	return func(r Request) string {
+	return described(ready.Description{Kind: ready.Text}, func(r Request) string {
 		if values := r.HTTP().Header[name]; len(values) > 0 {
 			return values[0]
 		}
 		return ""
-	}
+	})
 }
 
 var addressHeaders = map[string]string{"X-Forwarded-For": "XForwardedFor", "X-Real-Ip": "XRealIP", "Forwarded": "Forwarded"}
@@ -35,13 +36,12 @@ func Param(name string) Func {
 	if name == "" {
 		return brokenf(`keyfunc.Param: the name is empty; pass the parameter's, like "id" for /users/{id}`)
 	}
-	return func(r Request) string { return r.Param(name) }
+	return described(ready.Description{Kind: ready.Text}, func(r Request) string { return r.Param(name) })
 }
 
 // Given takes the key from the caller of Allow, Acquire or an adapter's Check.
-func Given() Func { return given }
+func Given() Func { return described(ready.Description{Kind: ready.Given}, given) }
 
-// Core knows given by its code pointer, so it must not become a closure.
 func given(r Request) string {
 	s := r.state()
 	s.GivenRead = true

@@ -3,26 +3,21 @@ package keyfunc
 import (
 	"net/netip"
 
+	"github.com/weir/weir/internal/keytext"
+	"github.com/weir/weir/internal/ready"
 	"github.com/weir/weir/internal/request"
 )
 
 // IP keys a request by the address of the socket's peer, and believes no header.
 // Behind a proxy that is the proxy's address: use [XForwardedFor] there. On a
 // Unix socket the key is empty.
-func IP() Func { return (&headerWatch{mistake: proxyIgnored}).peerKey }
-
-func (w *headerWatch) peerKey(r Request) string {
-	if host := ipv4Host(r.HTTP().RemoteAddr); host != "" {
-		if mayBeLocal(host) && w.due(r) {
-			if ip, _ := scanIPv4(host); mayBeProxy(ip) {
-				w.check(r)
-			}
-		}
-		return host
-	}
-	ip, text := peer(r)
-	w.checkPeer(r, ip)
-	return addressKey(r, ip, text)
+func IP() Func {
+	w := &headerWatch{mistake: proxyIgnored}
+	return described(ready.Description{Kind: ready.Address}, func(r Request) string {
+		ip, text := peer(r)
+		w.checkPeer(r, ip)
+		return addressKey(r, ip, text)
+	})
 }
 
 // Address keys a request by the address that find returns, written as [IP]
@@ -33,39 +28,47 @@ func Address(find func(Request) netip.Addr) Func {
 		return brokenf("keyfunc.Address: the function is nil; pass one that finds the client's address")
 	}
 	fallback := IP()
-	return func(r Request) string {
+	return described(ready.Description{Kind: ready.Address}, func(r Request) string {
 		if ip := find(r); ip.IsValid() {
-			return formatKey(r, ip.Unmap().WithZone(""))
+			return addressKey(r, ip.Unmap().WithZone(""), "")
 		}
 		return fallback(r)
-	}
+	})
 }
 
 // IPv6Prefix returns f with IPv6 clients grouped by the first bits of their
 // address, from 1 to 128, instead of 56. At 128 the key is the bare address. It
 // reaches every address function within f, and leaves IPv4 keys as they are.
 func IPv6Prefix(f Func, bits int) Func {
-	if err := request.PartsFault("keyfunc.IPv6Prefix", f); err != nil {
+	if err := ready.PartsFault("keyfunc.IPv6Prefix", f); err != nil {
 		return broken(err)
 	}
 	if bits < 1 || bits > 128 {
 		return brokenf("keyfunc.IPv6Prefix: the prefix length must be from 1 to 128, got %d", bits)
 	}
-	return func(r Request) string {
+	return described(ready.Describe(f).WithIPv6Bits(bits), func(r Request) string {
 		if v := request.View(r); v.IPv6Bits() != request.WholeAddress {
 			r = Request(v.WithIPv6Bits(uint8(bits)))
 		}
 		return f(r)
-	}
+	})
 }
 
 // peer returns the other end of the request's socket.
 func peer(r Request) (ip netip.Addr, text string) {
-	ip, text, hasPort := parseAddress(r.HTTP().RemoteAddr)
+	ip, text, hasPort := keytext.ParseAddress(r.HTTP().RemoteAddr)
 	if !hasPort && ip.IsValid() {
 		r.state().Mistake = peerRewritten
 	}
 	return ip, text
+}
+
+// addressKey returns the key for what keytext.ParseAddress returned.
+func addressKey(r Request, ip netip.Addr, text string) string {
+	if text != "" {
+		return text
+	}
+	return keytext.Address(ip, request.View(r).IPv6Bits())
 }
 
 // onUnixSocket reports whether the peer is an unnamed, abstract or named socket.

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"sync/atomic"
 
+	"github.com/weir/weir/internal/keytext"
 	"github.com/weir/weir/internal/request"
 )
 
@@ -65,12 +66,10 @@ func (w *headerWatch) due(r Request) bool {
 // checkPeer checks a request whose peer may well be a proxy. Anybody on the
 // internet can send the header, and that is no mistake of the operator's.
 func (w *headerWatch) checkPeer(r Request, peer netip.Addr) {
-	if mayBeProxy(peer) && w.due(r) {
+	if (keytext.IsLocal(peer) || !peer.IsValid()) && w.due(r) {
 		w.check(r)
 	}
 }
-
-func mayBeProxy(peer netip.Addr) bool { return isLocal(peer) || !peer.IsValid() }
 
 // check needs a request that is due.
 func (w *headerWatch) check(r Request) {

@@ -1,7 +1,6 @@
 package keyfunc_test
 
 import (
-	"errors"
 	"net/http"
 	"net/netip"
 	"strings"
@@ -55,21 +54,6 @@ func TestValidateCallsNoFunctionOfTheUser(t *testing.T) {
 			t.Errorf("case %d: %v", i, err)
 		}
 	}
-}
-
-// Each package that calls a generic function compiles its own copy.
-func TestBrokenIsRecognisedAcrossPackagesAndPanics(t *testing.T) {
-	want := errors.New("wrong")
-	f := keyfunc.Func(request.Broken[keyfunc.Request, string](want))
-	if err := f.Validate(); !errors.Is(err, want) {
-		t.Errorf("Validate: got %v", err)
-	}
-	defer func() {
-		if err, _ := recover().(error); !errors.Is(err, want) {
-			t.Errorf("call: got panic %v", err)
-		}
-	}()
-	keyOf(f, from(""))
 }
 
 func problem(f keyfunc.Func, r *http.Request) string {

@@ -5,6 +5,8 @@ import (
 	"net/netip"
 
 	"github.com/weir/weir/internal/ipset"
+	"github.com/weir/weir/internal/keytext"
+	"github.com/weir/weir/internal/ready"
 	"github.com/weir/weir/internal/request"
 )
 
@@ -12,7 +14,7 @@ import (
 const (
 	// PrivateRanges is every private, loopback and link-local address. Use it
 	// only where no client has one: whoever is trusted can choose their key.
-	PrivateRanges = ipset.Private
+	PrivateRanges = "private"
 
 	// UnixSocket is a proxy that connects through a Unix socket.
 	UnixSocket = "unix"
@@ -99,7 +101,7 @@ func newChain(constructor string, c *chain, trusted []string) Func {
 		return brokenf("keyfunc.%s: trusting every address (/0) lets a client choose its key; list your proxies, or use keyfunc.Hops", constructor)
 	}
 	c.untrusted.mistake, c.absent.mistake = proxyUntrusted, wrongHeader
-	return c.key
+	return described(ready.Description{Kind: ready.Address}, c.key)
 }
 
 func (c *chain) key(r Request) string {
@@ -138,7 +140,7 @@ func (c *chain) client(proxy netip.Addr, proxyText string, lines []string) (neti
 			if place++; place < c.hops {
 				continue
 			}
-			ip, text, _ := parseAddress(node)
+			ip, text, _ := keytext.ParseAddress(node)
 			if !ip.IsValid() {
 				return proxy, proxyText, false
 			}

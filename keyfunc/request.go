@@ -13,7 +13,10 @@ type Func func(Request) string
 
 // A Request is an HTTP request together with what its router knows about it.
 // It is valid only during the call that it is passed to.
-type Request request.View
+type Request opaque
+
+// opaque lets weir's own packages convert a Request to a request.View and back.
+type opaque request.View
 
 // A Router tells what one framework knows about a request. Each adapter has one.
 type Router interface {

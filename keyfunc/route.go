@@ -2,37 +2,27 @@ package keyfunc
 
 import (
 	"hash/maphash"
-	"net/http"
 	"sync/atomic"
+
+	"github.com/weir/weir/internal/keytext"
+	"github.com/weir/weir/internal/ready"
 )
 
 // Route keys a request by its method and the pattern of its route, as the router
 // writes it: "GET /users/:id". HEAD counts as GET, and methods that net/http has
 // no constant for all read "OTHER". Requests that match no route share the key
 // "(unmatched)". On an outbound request Route is [Host].
-func Route() Func { return route }
+func Route() Func { return described(ready.Description{Kind: ready.Route}, route) }
 
-// Core knows route by its code pointer, so it must not become a closure.
 func route(r Request) string {
 	if r.state().Outbound {
 		return host(r)
 	}
 	pattern := r.Route()
 	if pattern == "" {
-		return "(unmatched)"
+		return keytext.Unmatched
 	}
-	return routeKey(methodName(r.HTTP().Method), pattern)
-}
-
-func methodName(method string) string {
-	switch method {
-	case "", http.MethodGet, http.MethodHead:
-		return http.MethodGet
-	case http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete,
-		http.MethodOptions, http.MethodConnect, http.MethodTrace:
-		return method
-	}
-	return "OTHER"
+	return routeKey(keytext.Method(r.HTTP().Method), pattern)
 }
 
 type routeEntry struct{ method, pattern, key string }

@@ -3,7 +3,6 @@ package keyfunc_test
 import (
 	"net/http"
 	"net/url"
-	"reflect"
 	"strconv"
 	"sync"
 	"testing"
@@ -68,18 +67,5 @@ func TestHost(t *testing.T) {
 		if got := keyOf(keyfunc.Host(), r); got != "" {
 			t.Errorf("%s inbound: the client chose the key %q", target, got)
 		}
-	}
-}
-
-func TestCodePointersIdentifyGivenRouteAndHost(t *testing.T) {
-	seen := map[uintptr]int{}
-	for _, f := range []keyfunc.Func{
-		keyfunc.Given(), keyfunc.Route(), keyfunc.Host(),
-		keyfunc.Given(), keyfunc.Route(), keyfunc.Host(),
-	} {
-		seen[reflect.ValueOf(f).Pointer()]++
-	}
-	if len(seen) != 3 {
-		t.Errorf("got code pointers %v, want three", seen)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"reflect"
 	"strconv"
+
+	"github.com/weir/weir/internal/ready"
 )
 
 // User keys a request by the value that authentication left under key; see
@@ -22,7 +24,7 @@ func User(key any) Func {
 	if err := checkValueKey("User", key); err != nil {
 		return broken(err)
 	}
-	return func(r Request) string {
+	return described(ready.Description{Kind: ready.Text}, func(r Request) string {
 		v := r.Value(key)
 		if id, ok := v.(string); ok || v == nil {
 			return id
@@ -32,7 +34,7 @@ func User(key any) Func {
 			r.state().Mistake = unreadableUser
 		}
 		return id
-	}
+	})
 }
 
 // maxUserDepth is enough for pointer, token, claims and subject, and ends a cycle.

@@ -3,7 +3,7 @@ package keyfunc
 import (
 	"fmt"
 
-	"github.com/weir/weir/internal/request"
+	"github.com/weir/weir/internal/ready"
 )
 
 // Validate returns the wiring mistake that f was made with, such as a proxy
@@ -11,8 +11,10 @@ import (
 // Validate on a Func that you wrap in a function of your own, since a Func with
 // a mistake panics when it is called. A nil Func is valid, and so is any that
 // this package did not make.
-func (f Func) Validate() error { return request.Fault[Request, string](f) }
+func (f Func) Validate() error { return ready.Describe(f).Err }
 
-func broken(err error) Func { return request.Broken[Request, string](err) }
+func described(d ready.Description, f Func) Func { return ready.Make(d, f) }
+
+func broken(err error) Func { return ready.Broken[Request, string](err) }
 
 func brokenf(format string, args ...any) Func { return broken(fmt.Errorf(format, args...)) }

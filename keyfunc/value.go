@@ -3,6 +3,8 @@ package keyfunc
 import (
 	"fmt"
 	"reflect"
+
+	"github.com/weir/weir/internal/ready"
 )
 
 // Value keys a request by what f makes of the value that earlier middleware left
@@ -15,7 +17,7 @@ func Value[T any](key any, f func(T) string) Func {
 	if f == nil {
 		return brokenf("keyfunc.Value: the function is nil; pass one that turns a %v into a key", reflect.TypeFor[T]())
 	}
-	return func(r Request) string {
+	return described(ready.Description{Kind: ready.Text}, func(r Request) string {
 		v := r.Value(key)
 		if isNil(v) {
 			return ""
@@ -26,7 +28,7 @@ func Value[T any](key any, f func(T) string) Func {
 			return ""
 		}
 		return f(t)
-	}
+	})
 }
 
 func checkValueKey(constructor string, key any) error {

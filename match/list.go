@@ -5,6 +5,7 @@ import (
 	"net/netip"
 
 	"github.com/weir/weir/internal/ipset"
+	"github.com/weir/weir/internal/ready"
 	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/keyfunc"
 )
@@ -22,7 +23,7 @@ var notAnAddress = &request.Mistake{
 // A look-up takes at most one step for each bit of the address, however long the
 // list is. An empty list matches nothing.
 func Addresses(client keyfunc.Func, list ...string) Func {
-	if err := request.PartsFault("match.Addresses", client); err != nil {
+	if err := ready.PartsFault("match.Addresses", client); err != nil {
 		return broken(err)
 	}
 	var set ipset.Set
@@ -49,7 +50,7 @@ func Addresses(client keyfunc.Func, list ...string) Func {
 // does not grow with it. The empty key never matches, even if it is listed, so an
 // unset variable cannot exempt every anonymous request.
 func Keys(key keyfunc.Func, list ...string) Func {
-	if err := request.PartsFault("match.Keys", key); err != nil {
+	if err := ready.PartsFault("match.Keys", key); err != nil {
 		return broken(err)
 	}
 	set := make(map[string]bool, len(list))

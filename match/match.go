@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weir/weir/internal/ready"
 	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/keyfunc"
 )
@@ -16,7 +17,7 @@ type Func = func(keyfunc.Request) bool
 // Validate on a Func that you wrap in a function of your own, since a Func with
 // a mistake panics when it is called. A nil Func is valid, and so is any that
 // this package did not make.
-func Validate(f func(keyfunc.Request) bool) error { return request.Fault(f) }
+func Validate(f func(keyfunc.Request) bool) error { return ready.Describe(f).Err }
 
 // All matches a request that every one of fs matches.
 func All(fs ...Func) Func { return until(false, "match.All", fs) }
@@ -26,7 +27,7 @@ func Any(fs ...Func) Func { return until(true, "match.Any", fs) }
 
 // until asks each of fs in turn until one gives the deciding answer.
 func until(deciding bool, constructor string, fs []Func) Func {
-	if err := request.PartsFault(constructor, fs...); err != nil {
+	if err := ready.PartsFault(constructor, fs...); err != nil {
 		return broken(err)
 	}
 	fs = slices.Clone(fs)
@@ -44,7 +45,7 @@ func until(deciding bool, constructor string, fs []Func) Func {
 // also tells f that a match now has the opposite effect, so that a doubtful path
 // is still limited.
 func Not(f Func) Func {
-	if err := request.PartsFault("match.Not", f); err != nil {
+	if err := ready.PartsFault("match.Not", f); err != nil {
 		return broken(err)
 	}
 	return func(r keyfunc.Request) bool { return !f(keyfunc.Request(request.View(r).Negated())) }
@@ -68,6 +69,6 @@ func anyOf(constructor, example string, args []string, one func(string) (Func, e
 	return Any(fs...)
 }
 
-func broken(err error) Func { return request.Broken[keyfunc.Request, bool](err) }
+func broken(err error) Func { return ready.Broken[keyfunc.Request, bool](err) }
 
 func exempting(r keyfunc.Request) bool { return request.View(r).Exempting() }

@@ -27,6 +27,11 @@ type State struct {
 	// Mistake is set by a key or match function that sees one. Core logs it
 	// once per rule, and clears it.
 	Mistake *Mistake
+
+	// Describing asks a ready function to set Description and do nothing else.
+	// Only package ready uses these.
+	Describing  bool
+	Description any
 }
 
 // Reset makes s zero. It spares the texts that were never set, since writing a
@@ -46,11 +51,20 @@ type Mistake struct {
 
 // A View is a State as one function sees it, and the underlying type of
 // keyfunc.Request. A function that wraps another passes it a changed copy.
-type View struct {
+type View viewFields
+
+type viewFields = struct {
 	state     *State
 	ipv6Bits  uint8
 	exempting bool
 }
+
+// AnyView is View or keyfunc.Request, for packages that keyfunc imports.
+type AnyView interface{ ~viewFields }
+
+// WholeAddress is the IPv6Bits with which a list asks for the client's address
+// rather than its range. Unlike 128, it holds against keyfunc.IPv6Prefix.
+const WholeAddress = 255
 
 // NewView returns the plain view of s.
 func NewView(s *State) View { return View{state: s} }

@@ -1,4 +1,4 @@
-package keyfunc
+package keytext
 
 import (
 	"cmp"
@@ -14,6 +14,8 @@ const (
 
 	// maxAddressLen has room for an IPv6 address with brackets, zone and port.
 	maxAddressLen = 128
+
+	maxAddressKeyLen = len("ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffff/128")
 )
 
 // A translator stands for the whole IPv4 internet within one of these ranges.
@@ -22,16 +24,16 @@ var (
 	nat64Local = netip.MustParsePrefix("64:ff9b:1::/48")
 )
 
-// parseAddress reads an IP address with or without brackets and port. The ip is
+// ParseAddress reads an IP address with or without brackets and port. The ip is
 // never IPv4-mapped and has no zone; it is the zero Addr if s is no address. The
 // text is the part of s that already is the key, if there is one.
 //
 // The results are not a struct, which would be too large to stay in registers.
-func parseAddress(s string) (ip netip.Addr, text string, hasPort bool) {
+func ParseAddress(s string) (ip netip.Addr, text string, hasPort bool) {
 	if ip, n := scanIPv4(s); n > 0 && (n == len(s) || isPort(s[n:])) {
 		return ip, s[:n], n < len(s)
 	}
-	if len(s) > maxAddressLen || !strings.Contains(s, ":") {
+	if len(s) > maxAddressLen || !mayBeIPv6(s) {
 		return netip.Addr{}, "", false
 	}
 	if s[0] == '[' {
@@ -99,41 +101,38 @@ func isPort(s string) bool {
 	return true
 }
 
-// addressKey returns the key for what parseAddress returned.
-func addressKey(r Request, ip netip.Addr, text string) string {
-	if text != "" {
-		return text
-	}
-	return formatKey(r, ip)
+// mayBeIPv6 turns most other text away before netip allocates an error for it.
+func mayBeIPv6(s string) bool {
+	first := strings.IndexByte(s, ':')
+	return first >= 0 && first <= len("[ffff") && strings.LastIndexByte(s, ':') > first
 }
 
-// formatKey returns the one text for every spelling of ip, or "" for the zero Addr.
-func formatKey(r Request, ip netip.Addr) string {
+// Address returns the one key for every spelling of ip, or "" for the zero Addr.
+// IPv6 clients are grouped by their first ipv6Bits, or by 56 if that is 0.
+func Address(ip netip.Addr, ipv6Bits int) string {
 	if !ip.IsValid() {
 		return ""
 	}
+	var buf [maxAddressKeyLen]byte
+	return string(appendAddress(buf[:0], ip, ipv6Bits))
+}
+
+func appendAddress(buf []byte, ip netip.Addr, ipv6Bits int) []byte {
 	if nat64.Contains(ip) {
 		// RFC 6052 forbids embedding a private address, and one that is embedded
 		// anyway must not pass for an insider.
 		b := ip.As16()
-		if v4 := netip.AddrFrom4([4]byte(b[12:])); !isLocal(v4) {
+		if v4 := netip.AddrFrom4([4]byte(b[12:])); !IsLocal(v4) {
 			ip = v4
 		}
 	}
-	ipv6Bits := cmp.Or(request.View(r).IPv6Bits(), defaultIPv6Bits)
-	var buf [len("ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffff/128")]byte
 	if ip.Is4() || ipv6Bits >= 128 || nat64.Contains(ip) || nat64Local.Contains(ip) {
-		return string(ip.AppendTo(buf[:0]))
+		return ip.AppendTo(buf)
 	}
-	return string(netip.PrefixFrom(ip, ipv6Bits).Masked().AppendTo(buf[:0]))
+	return netip.PrefixFrom(ip, cmp.Or(ipv6Bits, defaultIPv6Bits)).Masked().AppendTo(buf)
 }
 
-// isLocal reports whether ip is in PrivateRanges.
-func isLocal(ip netip.Addr) bool {
-	if ip.Is4() { // netip's three methods take a quarter of IP's time
-		b := ip.As4()
-		return b[0] == 10 || b[0] == 127 || b[0] == 172 && b[1]&0xf0 == 16 ||
-			b[0] == 192 && b[1] == 168 || b[0] == 169 && b[1] == 254
-	}
+// IsLocal reports whether ip is private, loopback or link-local.
+func IsLocal(ip netip.Addr) bool {
 	return ip.IsPrivate() || ip.IsLoopback() || ip.IsLinkLocalUnicast()
 }
