@@ -114,10 +114,11 @@ type quota struct {
 	algorithm   store.Algorithm
 	n, capacity float64
 	window      int64
+	grain       grain
 }
 
 func quotaOf(l store.Limit) quota {
-	return quota{l.Algorithm(), float64(l.Count()), float64(l.Capacity()), micros.Of(l.Window())}
+	return quota{l.Algorithm(), float64(l.Count()), float64(l.Capacity()), micros.Of(l.Window()), 0}
 }
 
 // banTag is the tag of a ban, which has neither algorithm nor window.

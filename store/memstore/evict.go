@@ -39,7 +39,7 @@ func worthOf(ch *store.Charge, q *quota, c *counter) worth {
 	return worth(c.used*(float64(worthFull-1)/q.capacity)) + 1
 }
 
-// score is c's worth, aged by how soon it would be whole anyway.
+// score is c's worth, aged by how soon it would be idle anyway.
 func (c *counter) score(now int64) float64 {
 	if c.worth == worthPinned {
 		return math.Inf(1)
@@ -102,10 +102,18 @@ func (sh *shard) makeRoom(id uint64, now int64) {
 	}
 }
 
-// trim evicts counters until they are within their part of the cap, or a round
-// of the shards has found nothing to evict. It holds one lock at a time.
+// room returns the counters' part of the cap.
+func (s *Store) room() int64 { return max(s.maxBytes-s.tableBytes.Load(), s.maxBytes/2) }
+
+// trim brings the counters within their room: it makes them coarser, and then
+// evicts until a round of the shards finds nothing to evict. It locks one shard
+// at a time.
 func (s *Store) trim(now int64) {
-	room := max(s.maxBytes-s.tableBytes.Load(), s.maxBytes/2)
+	room := s.room()
+	// Starting early spreads the work over many decisions.
+	if s.counterBytes.Load() <= room-room/8 || !s.coarsen(room, now) {
+		return
+	}
 	for misses := 0; s.counterBytes.Load() > room && misses < min(len(s.shards), sampleSize); {
 		sh := s.shardOf(uint64(s.trimCursor.Add(1)))
 		sh.mu.Lock()

@@ -58,7 +58,7 @@ var floods = map[string]flood{
 	"seen once":    {store.SlidingWindow(100, time.Hour), 100_000, 1},
 	"seen again":   {store.SlidingWindow(60, time.Hour), 12_000, 5},
 	"buckets":      {store.TokenBucket(1, time.Hour, 10), 35_000, 3},
-	"sliding logs": {store.SlidingLog(1000, time.Hour), 400, 300},
+	"sliding logs": {store.SlidingLog(1000, time.Hour), 12_000, 30},
 }
 
 func eachFlood(t *testing.T, f func(*testing.T, *memstore.Store, flood)) {
@@ -126,7 +126,7 @@ func TestNewKeysAreLimitedInAStoreFullOfRefusedOnes(t *testing.T) {
 	for name, full := range map[string]flood{
 		"slots":    {store.FixedWindow(1, time.Hour), 60_000, 2},
 		"counters": {store.FixedWindow(2, time.Hour), 20_000, 3},
-		"logs":     {store.SlidingLog(200, time.Hour), 400, 201},
+		"logs":     {store.SlidingLog(20, time.Hour), 12_000, 21},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s := memstore.New(memstore.WithMaxBytes(smallCap))

@@ -3,11 +3,13 @@
 //
 // A Store starts small, stays under a cap, needs no Close and is collected when
 // dropped. It holds a seeded hash of each key, never the key. A counter that is
-// whole again is freed within seconds.
+// idle is freed within seconds.
 //
-// When the store is full it samples a few counters and drops the one that
-// matters least: a whole one, then the least used, and refused and banned keys
-// last. Global counters and held Concurrent slots are never dropped.
+// When the store is nearly full it keeps sliding windows and logs more coarsely,
+// so that allowance returns late: by a 64th of the window at first, and by a
+// window at most. Only if that is not enough does it sample a few counters and
+// drop the one that matters least: an idle one, then the least used, and refused
+// and banned keys last. Global counters and held Concurrent slots are left alone.
 package memstore
 
 import (
@@ -41,20 +43,24 @@ type Store struct {
 	maxBytes int64
 	maxSlots int // of one shard
 
+	grain       atomic.Int32 // of new marks
+	mergedUntil atomic.Int64 // when the grain last returned to zero; 0 if it never left
+
 	sweeper sweeper
 
 	_            [64]byte // what follows is written; what precedes is read by every decision
 	counterBytes atomic.Int64
 	tableBytes   atomic.Int64
 	trimCursor   atomic.Uint32
+	coarsener    coarsener
 }
 
 // An Option configures [New].
 type Option func(*Store)
 
 // WithMaxBytes caps the store's memory. The default is 128 MiB, which holds
-// about three million keys seen once, a million seen twice, or 60,000 with
-// full sliding windows.
+// about three million counters that were used once, or over a million busy ones.
+// Up to about 80,000 full sliding windows are kept without making any coarser.
 // New panics if n is below 4 KiB.
 func WithMaxBytes(n int64) Option { return func(s *Store) { s.maxBytes = n } }
 

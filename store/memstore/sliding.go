@@ -12,7 +12,14 @@ import (
 // each of which leaves exactly one window after its time. They differ in how
 // close two requests must be to share a mark.
 
+func (q *quota) slides() bool {
+	return q.algorithm == store.AlgSlidingWindow || q.algorithm == store.AlgSlidingLog
+}
+
 func (q *quota) slice() int64 {
+	if q.grain > 0 {
+		return q.grain.slice(q.window)
+	}
 	return micros.Slice(q.algorithm == store.AlgSlidingLog, int64(q.n), q.window)
 }
 

@@ -101,12 +101,15 @@ func (s *step) count(ch *store.Charge, hash uint64, take bool) (excess bool) {
 	case st.verdict != store.Fits:
 		ch.Verdict, ch.RetryAfter = st.verdict, micros.Duration(st.wait)
 		excess = st.verdict == store.QueueFull ||
-			st.verdict == store.Exceeded && q.algorithm != store.AlgLeakyBucket && ask > st.left+c.pending()
+			st.verdict == store.Exceeded && q.algorithm != store.AlgLeakyBucket && ask > st.left+c.pending()+s.store.overdue(c, q, s.now)
 	default:
 		ch.Delay = micros.Duration(st.delay)
 		ch.Taken, ch.Receipt = take, s.now
 	}
 	if ch.Taken && cost > 0 {
+		if g := s.store.grain.Load(); g > 0 && ch.Key != "" {
+			q.grain = grain(g)
+		}
 		c.add(q, s.now, cost)
 		st.left -= cost
 		if ch.Provisional {

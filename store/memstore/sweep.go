@@ -55,6 +55,7 @@ func (s *Store) sweep() {
 		soonest = min(soonest, sh.sweep(sh.advance(s.clock.Elapsed())))
 		sh.mu.Unlock()
 	}
+	s.refine(s.clock.Elapsed())
 	s.sweepBy(soonest, s.clock.Elapsed())
 }
 
