@@ -2,13 +2,10 @@ package overload
 
 import (
 	"math"
-	"os"
 	"runtime"
+	"strings"
 	"sync"
 	"time"
-
-	"github.com/shirou/gopsutil/v4/cpu"
-	"github.com/shirou/gopsutil/v4/process"
 )
 
 // shortestSample spans two of the scheduler's usual quota periods, and twenty of
@@ -19,21 +16,24 @@ const shortestSample = 200 * time.Millisecond
 // since the previous reading, from 0 to 1. It is the higher of
 //
 //   - this process's use of the cores that Go may run on (GOMAXPROCS), and
-//   - the container's use of its quota (cgroup v1 or v2, also a parent group's
-//     quota), or without a quota the whole machine's use.
+//   - on Linux, the container's use of its quota (cgroup v1 or v2, also a parent
+//     group's quota), or without a quota the whole machine's use.
 //
 // It gives NaN until it is 200 ms old, and where none of these can be read.
 // Several watches may share it.
 func CPU() func() float64 { return cpuSignal("/") }
 
 func cpuSignal(root string) func() float64 {
-	quotas, self := quotaMeters(root), &process.Process{Pid: int32(os.Getpid())}
+	groups := ownGroups(root)
 	read := func() []usage {
-		all := quotas()
-		if len(all) == 0 {
-			all = machineUsage()
+		var all []usage
+		for _, g := range groups {
+			all = append(all, g.usage()...)
 		}
-		return append(all, processUsage(self)...)
+		if len(all) == 0 {
+			all = machineUsage(root)
+		}
+		return append(all, usage{"process", processSeconds(), float64(min(runtime.GOMAXPROCS(0), runtime.NumCPU()))})
 	}
 
 	var mu sync.Mutex
@@ -70,22 +70,24 @@ func busiest(before, after []usage, elapsed time.Duration) float64 {
 	return share
 }
 
-func processUsage(self *process.Process) []usage {
-	t, err := self.Times()
-	if err != nil {
-		return nil
-	}
-	return []usage{{"process", t.User + t.System, float64(min(runtime.GOMAXPROCS(0), runtime.NumCPU()))}}
-}
+// ticksPerSecond is USER_HZ, the unit of /proc/stat on every processor that Go supports.
+const ticksPerSecond = 100
 
-func machineUsage() []usage {
-	cores, err := cpu.Times(true)
-	if err != nil || len(cores) == 0 {
-		return nil
+func machineUsage(root string) []usage {
+	u := usage{of: "machine"}
+	for line := range strings.Lines(readText(root, "proc/stat")) {
+		// cpu0 user nice system idle iowait irq softirq steal; "cpu" alone is the total.
+		f := strings.Fields(line)
+		if len(f) < 9 || !strings.HasPrefix(f[0], "cpu") || f[0] == "cpu" {
+			continue
+		}
+		u.cores++
+		for _, busy := range []int{1, 2, 3, 6, 7, 8} {
+			u.seconds += number(f[busy]) / ticksPerSecond
+		}
 	}
-	u := usage{of: "machine", cores: float64(len(cores))}
-	for _, t := range cores {
-		u.seconds += t.User + t.Nice + t.System + t.Irq + t.Softirq + t.Steal
+	if u.cores == 0 {
+		return nil
 	}
 	return []usage{u}
 }
