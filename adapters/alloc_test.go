@@ -7,6 +7,8 @@ import (
 	"net/http/httptest"
 	"testing"
 
+	echo5 "github.com/labstack/echo/v5"
+
 	"github.com/weir/weir/core"
 	"github.com/weir/weir/match"
 )
@@ -33,6 +35,24 @@ func allocations(t *testing.T, h http.Handler, status int) float64 {
 	return n
 }
 
+// closuresPerMiddleware is 1 where the framework applies each middleware anew to
+// each request, as Echo v4 and the first releases of v5 do.
+func closuresPerMiddleware(framework string) float64 {
+	switch framework {
+	case "echo":
+		return 1
+	case "echo5":
+		e, applied := echo5.New(), 0.0
+		e.Use(func(next echo5.HandlerFunc) echo5.HandlerFunc { applied++; return next })
+		for range 2 {
+			applied = 0
+			e.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil))
+		}
+		return applied
+	}
+	return 0
+}
+
 // Each figure is what the limiter adds to the same application without it.
 func TestAllocOfMiddleware(t *testing.T) {
 	plenty := core.PerMinute(1_000_000)
@@ -52,10 +72,7 @@ func TestAllocOfMiddleware(t *testing.T) {
 				a := app{place: onRouter, options: c.options, handler: func(x *exchange) { x.w.WriteHeader(204) }}
 				bare := allocations(t, f.build(a), 204)
 				a.policies = []*core.Policy{core.New(quiet).Policy(c.rule)}
-				want := c.want
-				if f.name == "echo" {
-					want++ // Echo v4 applies each middleware anew to each request, which makes its closure
-				}
+				want := c.want + closuresPerMiddleware(f.name)
 				if got := allocations(t, f.build(a), 204) - bare; got > want {
 					t.Errorf("%v allocations, want at most %v", got, want)
 				}
@@ -66,7 +83,7 @@ func TestAllocOfMiddleware(t *testing.T) {
 
 func TestAllocOfRefusal(t *testing.T) {
 	// The figures include the framework's own: Chi's context, and Echo's error handler.
-	most := map[string]float64{"http": 1, "gin": 1, "chi": 3, "echo": 5, "echo5": 4}
+	most := map[string]float64{"http": 1, "gin": 1, "chi": 3, "echo": 5, "echo5": 4 + 2*closuresPerMiddleware("echo5")}
 	for _, f := range frameworks {
 		p := core.New(quiet).Policy(byIP(core.PerHour(1)))
 		h := f.build(app{place: onRouter, policies: []*core.Policy{p}, handler: func(*exchange) {}})

@@ -30,7 +30,9 @@ func buildEcho5(a app) http.Handler {
 		})
 		return err
 	}
-	e := echo.NewWithConfig(echo.Config{Router: echo.NewRouter(echo.RouterConfig{AutoHandleHEAD: true, AllowOverwritingRoute: true})})
+	config := echo.RouterConfig{AllowOverwritingRoute: true}
+	routesHEAD := setIfPresent(&config, "AutoHandleHEAD", true)
+	e := echo.NewWithConfig(echo.Config{Router: echo.NewRouter(config)})
 	e.Use(func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c *echo.Context) error {
 			if user := c.Request().Header.Get("X-User"); user != "" {
@@ -47,6 +49,9 @@ func buildEcho5(a app) http.Handler {
 	api := e.Group("/api", at[onGroup]...)
 	api.GET("/hello", h, at[onRoute]...)
 	api.GET("/users/:id", h, at[onRoute]...)
+	if !routesHEAD {
+		api.HEAD("/users/:id", h, at[onRoute]...)
+	}
 	api.POST("/login", h, at[onRoute]...)
 	e.GET("/other", h)
 	return e

@@ -3,6 +3,7 @@ package adapters_test
 import (
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"testing"
 
 	"github.com/gin-gonic/gin"
@@ -18,6 +19,16 @@ import (
 	"github.com/weir/weir/keyfunc"
 	"github.com/weir/weir/match"
 )
+
+// setIfPresent sets an option that only a framework's later versions have, and
+// reports whether this one does. CI runs these tests on both.
+func setIfPresent(config any, option string, on bool) bool {
+	field := reflect.ValueOf(config).Elem().FieldByName(option)
+	if field.IsValid() {
+		field.SetBool(on)
+	}
+	return field.IsValid()
+}
 
 func TestEchoPreKnowsTheRoute(t *testing.T) {
 	policy := func() *core.Policy {
@@ -44,7 +55,8 @@ func TestGinDecodesOnceUnderEverySetting(t *testing.T) {
 	for settings := range 8 {
 		var key string
 		r := gin.New()
-		r.UseRawPath, r.UseEscapedPath, r.UnescapePathValues = settings&1 != 0, settings&2 != 0, settings&4 != 0
+		r.UseRawPath, r.UnescapePathValues = settings&1 != 0, settings&4 != 0
+		setIfPresent(r, "UseEscapedPath", settings&2 != 0)
 		r.GET("/:id", ginlimit.New(core.New().Policy(spy(keyfunc.Param("id"), &key))))
 		for sent, want := range map[string]string{"%62ob": "bob", "%2562ob": "%62ob", "%2562%6fb": "%62ob", "a%20b": "a b"} {
 			if r.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/"+sent, nil)); key != want {
