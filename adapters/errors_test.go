@@ -128,10 +128,11 @@ func TestEchoRefusalsReachTheApplicationsErrorHandler(t *testing.T) {
 				} else if e, ok := errors.AsType[*echo5.HTTPError](err); ok {
 					code = e.Code
 				}
+				cacheable(w.Header())
 				w.WriteHeader(http.StatusTeapot)
 			},
 		})}
-		s.send("GET /").is(418, limitHeader, "0", "Content-Type", "")
+		s.send("GET /").is(418, limitHeader, "0", "Content-Type", "").isUncached()
 		s.equal(name, code, 429)
 	}
 }

@@ -24,6 +24,28 @@ var optionRows = []row{
 		s.limit(core.Global(`a"é\`, core.TokenBucket(10, time.Second, 50)))
 		s.send(hello).is(200, "RateLimit-Policy", `"a%22%C3%A9%5C";q=50;w=5`, limitHeader, "")
 	}},
+	{"IETF t is the time until a bucket's next token", fakeTime, func(s *scene) {
+		s.ietf = true
+		s.limit(byIP(core.TokenBucket(1, time.Second, 60)))
+		for left := 59; left >= 0; left-- {
+			s.send(hello).is(200, "RateLimit", fmt.Sprintf(`"ip";r=%d;t=1`, left))
+		}
+		s.send(hello).is(429, "RateLimit", `"ip";r=0;t=1`)
+	}},
+	{"IETF t counts down between tokens, and to a fixed window's end", fakeTime, func(s *scene) {
+		s.ietf = true
+		for name, limit := range map[string]core.Limit{"bucket": core.TokenBucket(3, 30*time.Second, 5), "fixed": core.FixedWindow(5, 10*time.Second)} {
+			s.limit(core.Global(name, limit))
+			s.send(hello).is(200, "RateLimit", `"`+name+`";r=4;t=10`)
+			time.Sleep(3 * time.Second)
+			s.send(hello).is(200, "RateLimit", `"`+name+`";r=3;t=7`)
+		}
+	}},
+	{"IETF fields promise no quota under a limit of 0", anyTime, func(s *scene) {
+		s.ietf = true
+		s.limit(byIP(core.PerMinute(0)))
+		s.send(hello).is(429, "RateLimit", `"ip";r=0`)
+	}},
 	{"IETF fields for Concurrent", fakeTime, func(s *scene) {
 		s.ietf = true
 		s.limit(byIP(core.Concurrent(2)))

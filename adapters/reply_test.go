@@ -47,5 +47,5 @@ func (r reply) isProblem(status int, header ...string) reply {
 	if err != nil || p.Type != "about:blank" || p.Title != http.StatusText(status) || p.Status != status || p.Detail == "" {
 		r.t.Errorf("body %q is not a problem with status %d (%v)", r.body, status, err)
 	}
-	return r.is(status, append(header, "Content-Type", "application/problem+json")...)
+	return r.is(status, append(header, "Content-Type", "application/problem+json", "Cache-Control", "no-store")...)
 }

@@ -29,6 +29,7 @@ func New(p *core.Policy, opts ...Option) func(http.Handler) http.Handler {
 }
 
 // By returns middleware that gives each key the limits, counted in memory.
+// It panics if key is nil.
 func By(key keyfunc.Func, limits ...core.Limit) func(http.Handler) http.Handler {
 	return New(gate.By(key, limits))
 }

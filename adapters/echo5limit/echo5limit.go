@@ -35,6 +35,7 @@ func New(p *core.Policy, opts ...Option) echo.MiddlewareFunc {
 }
 
 // By returns middleware that gives each key the limits, counted in memory.
+// It panics if key is nil.
 func By(key keyfunc.Func, limits ...core.Limit) echo.MiddlewareFunc { return New(gate.By(key, limits)) }
 
 // Check applies p inside a handler, with what only the handler knows, such as an
@@ -64,7 +65,6 @@ func run(g *config, c *echo.Context, next echo.HandlerFunc, v *gate.Verdict) (er
 	c.SetRequest(g.Enter(outer, v))
 	defer func() { c.SetRequest(gate.Leave(outer, c.Request())) }()
 	work := gate.Work{
-		Header: c.Response().Header(),
 		Serve: func() (int, error) {
 			var watch gate.Watch
 			defer watchResponse(c, &watch)()

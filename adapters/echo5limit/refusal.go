@@ -16,17 +16,20 @@ func refuse(g *config, c *echo.Context, v *gate.Verdict) (*gate.Problem, error) 
 	// An application's own error handler picks its own format.
 	asProblem := c.Echo() != nil && reflect.ValueOf(c.Echo().HTTPErrorHandler).Pointer() == defaultErrorHandler()
 	problem := g.Refuse(c.Response().Header(), v, asProblem && g.OnRefusal == nil)
-	if g.OnRefusal != nil {
+	if !asProblem || g.OnRefusal != nil { // the application's code writes the response
 		if res, err := echo.UnwrapResponse(c.Response()); err == nil {
 			res.Status = problem.Status // for a body that comes without one
+			res.Before(func() { gate.NoStore(res.Header()) })
 		}
-		watch := gate.Watch{Default: problem.Status}
+	}
+	if g.OnRefusal != nil {
+		watch := gate.Watch{Refusal: problem.Status}
 		defer watchResponse(c, &watch)()
 		if err := g.OnRefusal(c, problem.Status, v.Decision); err != nil || watch.Status != 0 {
 			return problem, err
 		}
 		if asProblem {
-			gate.SetProblemType(c.Response().Header())
+			gate.Reclaim(c.Response().Header())
 		}
 	}
 	if asProblem {

@@ -39,6 +39,7 @@ func New(p *core.Policy, opts ...Option) echo.MiddlewareFunc {
 }
 
 // By returns middleware that gives each key the limits, counted in memory.
+// It panics if key is nil.
 func By(key keyfunc.Func, limits ...core.Limit) echo.MiddlewareFunc { return New(gate.By(key, limits)) }
 
 // Check applies p inside a handler, with what only the handler knows, such as an
@@ -67,7 +68,6 @@ func run(g *config, c echo.Context, next echo.HandlerFunc, v *gate.Verdict) (err
 	c.SetRequest(g.Enter(outer, v))
 	defer func() { c.SetRequest(gate.Leave(outer, c.Request())) }()
 	work := gate.Work{
-		Header: res.Header(),
 		Serve: func() (int, error) {
 			// Echo's own record misses a flush, a hijack and what follows a 1xx.
 			var watch gate.Watch

@@ -17,13 +17,18 @@ func refuse(g *config, c echo.Context, v *gate.Verdict) (*gate.Problem, error) {
 	asProblem := reflect.ValueOf(c.Echo().HTTPErrorHandler).Pointer() == defaultErrorHandler
 	res := c.Response()
 	problem := g.Refuse(res.Header(), v, asProblem && g.OnRefusal == nil)
+	if !asProblem || g.OnRefusal != nil { // the application's code writes the response
+		res.Before(func() { gate.NoStore(res.Header()) })
+	}
 	if g.OnRefusal != nil {
 		res.Status = problem.Status // for a body that comes without one
-		if err := g.OnRefusal(c, problem.Status, v.Decision); err != nil || res.Committed {
+		watch := gate.Watch{Refusal: problem.Status}
+		defer watch.Replace(&res.Writer)()
+		if err := g.OnRefusal(c, problem.Status, v.Decision); err != nil || watch.Status != 0 || res.Committed {
 			return problem, err
 		}
 		if asProblem {
-			gate.SetProblemType(res.Header())
+			gate.Reclaim(res.Header())
 		}
 	}
 	if asProblem {

@@ -5,6 +5,9 @@
 // The middleware goes on the engine, a group or one route. keyfunc.User reads
 // what earlier middleware stored with c.Set. Gin's ClientIP is never used: by
 // default it believes any client's headers.
+//
+// A breaker's deadline is on c.Request.Context(). It is on c itself only if the
+// engine has ContextWithFallback.
 package ginlimit
 
 import (
@@ -34,6 +37,7 @@ func New(p *core.Policy, opts ...Option) gin.HandlerFunc {
 }
 
 // By returns middleware that gives each key the limits, counted in memory.
+// It panics if key is nil.
 func By(key keyfunc.Func, limits ...core.Limit) gin.HandlerFunc { return New(gate.By(key, limits)) }
 
 // Check applies p inside a handler, with what only the handler knows, such as an
@@ -61,7 +65,6 @@ func run(g *config, c *gin.Context, v *gate.Verdict) {
 		c.Set(request.NotesKey, notes)
 	}
 	work := gate.Work{
-		Header: c.Writer.Header(),
 		Serve: func() (int, error) {
 			earlier := len(c.Errors)
 			c.Next()
@@ -74,7 +77,7 @@ func run(g *config, c *gin.Context, v *gate.Verdict) {
 			return 0, nil
 		},
 		Refuse:   func(v *gate.Verdict) { refuse(g, c, v) },
-		OnStatus: func(finish func(int)) { c.Writer = &lateWriter{c.Writer, finish} },
+		OnStatus: func(finish func(int)) { c.Writer = &lateWriter{writer{c.Writer}, finish} },
 	}
 	work.Run(v.Ticket)
 }
@@ -84,24 +87,15 @@ func refuse(g *config, c *gin.Context, v *gate.Verdict) {
 	problem := g.Refuse(c.Writer.Header(), v, g.OnRefusal == nil)
 	c.Status(problem.Status)
 	if g.OnRefusal != nil {
+		w := c.Writer
+		c.Writer = refusalWriter{writer{w}}
 		g.OnRefusal(c, problem.Status, v.Decision)
+		c.Writer = w
+		gate.NoStore(w.Header()) // for a status without a body, which Gin sends later
 		if c.Writer.Written() || c.Writer.Status() != problem.Status {
 			return
 		}
-		gate.SetProblemType(c.Writer.Header())
+		gate.Reclaim(c.Writer.Header())
 	}
 	_, _ = c.Writer.Write(problem.Body) // a failed write leaves nothing to do
 }
-
-// A lateWriter learns the status that outer middleware gives to c.Errors.
-type lateWriter struct {
-	gin.ResponseWriter
-	finish func(status int)
-}
-
-func (w *lateWriter) WriteHeader(status int) {
-	w.ResponseWriter.WriteHeader(status)
-	w.finish(w.Status())
-}
-
-func (w *lateWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

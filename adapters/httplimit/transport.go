@@ -26,6 +26,9 @@ func Transport(p *core.Policy, next http.RoundTripper, opts ...TransportOption) 
 	}
 	t := &transport{policy: gate.NeedPolicy(p), next: next, maxPause: time.Minute}
 	for _, opt := range opts {
+		if opt == nil {
+			panic("weir: an option is nil; leave it out")
+		}
 		opt(t)
 	}
 	return t

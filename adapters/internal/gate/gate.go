@@ -53,6 +53,9 @@ func NeedPolicy(p *core.Policy) *core.Policy {
 
 // By returns the policy behind an adapter's one-line form.
 func By(key keyfunc.Func, limits []core.Limit) *core.Policy {
+	if key == nil {
+		panic(`weir: By got a nil key function; pass keyfunc.IP(), or for one counter that everybody shares use New with core.Global`)
+	}
 	return core.New().Policy(core.By("default", key, limits...))
 }
 
@@ -104,8 +107,6 @@ func (s *Settings) Check(h http.Header, r *http.Request, router keyfunc.Router, 
 	}
 	if v.Decision.Allowed {
 		s.show(h, &v.Shown, nil) // the gate lasts for this call only
-	} else {
-		forgetContent(h)
 	}
 	return v
 }

@@ -54,7 +54,6 @@ func (h *Handler) run(w http.ResponseWriter, r *http.Request, v *Verdict) {
 		return
 	}
 	work := Work{
-		Header: w.Header(),
 		Serve: func() (int, error) {
 			var watch Watch
 			h.Next.ServeHTTP(watch.Wrap(w), inner)
@@ -77,11 +76,11 @@ func CheckHTTP(g *HTTP, w http.ResponseWriter, r *http.Request, router keyfunc.R
 func refuse(g *HTTP, w http.ResponseWriter, r *http.Request, v *Verdict) {
 	problem := g.Refuse(w.Header(), v, g.OnRefusal == nil)
 	if g.OnRefusal != nil {
-		watch := Watch{Default: problem.Status}
+		watch := Watch{Refusal: problem.Status}
 		if g.OnRefusal(watch.Wrap(w), r, problem.Status, v.Decision); watch.Status != 0 {
 			return
 		}
-		SetProblemType(w.Header())
+		Reclaim(w.Header())
 	}
 	w.WriteHeader(problem.Status)
 	w.Write(problem.Body)

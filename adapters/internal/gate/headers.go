@@ -16,7 +16,10 @@ const (
 	resetHeader      = "X-Ratelimit-Reset"
 	retryAfterHeader = "Retry-After"
 	typeHeader       = "Content-Type"
+	cacheHeader      = "Cache-Control"
 )
+
+var standingHeaders = []string{limitHeader, remainingHeader, resetHeader, ietfHeader, ietfPolicyHeader}
 
 // show sets the headers of an allowed request, unless middleware further out
 // has set tighter ones. recent may be nil.
@@ -25,7 +28,7 @@ func (s *Settings) show(h http.Header, shown *core.Standing, recent *recentTexts
 		return
 	}
 	if s.ietf && !hasTighterIETF(h, shown) {
-		setIETF(h, shown, shown.ResetAfter)
+		setIETF(h, shown)
 	}
 	if s.noHeaders || len(h) > 0 && hasTighter(h, shown) {
 		return

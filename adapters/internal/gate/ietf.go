@@ -20,7 +20,7 @@ const (
 	maxFieldInteger = 999_999_999_999_999 // of a structured field
 )
 
-func setIETF(h http.Header, shown *core.Standing, until time.Duration) {
+func setIETF(h http.Header, shown *core.Standing) {
 	// Escaping leaves no quote, backslash or byte that a field's string cannot hold.
 	name, limit := url.PathEscape(shown.Rule), shown.Limit
 	b := append(append(append(make([]byte, 0, 128), '"'), name...), '"')
@@ -34,9 +34,34 @@ func setIETF(h http.Header, shown *core.Standing, until time.Duration) {
 	}
 	split := len(b)
 	b = appendParam(append(b, b[:len(name)+2]...), ";r=", int64(shown.Remaining))
-	both := string(appendParam(b, ";t=", seconds(until)))
+	if t := untilMore(shown); t > 0 {
+		b = appendParam(b, ";t=", seconds(t))
+	}
+	both := string(b)
 	values := []string{both[:split], both[split:]}
 	h[ietfPolicyHeader], h[ietfHeader] = values[:1:1], values[1:]
+}
+
+// untilMore returns the time until more quota, or 0 if no more will come. It is
+// never early. For an allowed request on a sliding window it may be late, since
+// a store says only when the last request leaves the window.
+func untilMore(s *core.Standing) time.Duration {
+	if s.RetryAfter > 0 {
+		return s.RetryAfter
+	}
+	limit := s.Limit
+	isBucket := limit.Algorithm() == store.AlgTokenBucket || limit.Algorithm() == store.AlgLeakyBucket
+	if !isBucket || s.Banned || limit.Count() == 0 || s.ResetAfter == 0 {
+		return s.ResetAfter
+	}
+	// The missing tokens come one interval apart, and the last at ResetAfter,
+	// which is rounded up to a microsecond.
+	interval := float64(limit.Window()) / float64(limit.Count())
+	next := float64(s.ResetAfter-time.Microsecond) - interval*float64(limit.Capacity()-s.Remaining-1)
+	if next <= -float64(2*time.Microsecond) { // a queue's Remaining can be less than its free places
+		next = min(interval, float64(s.ResetAfter))
+	}
+	return max(time.Duration(next), 1)
 }
 
 func appendParam(b []byte, name string, n int64) []byte {
@@ -49,7 +74,7 @@ func hasTighterIETF(h http.Header, shown *core.Standing) bool {
 	}
 	_, figures, _ := strings.Cut(h[ietfHeader][0], `";r=`)
 	remaining, reset, _ := strings.Cut(figures, ";t=")
-	return isTighter(remaining, reset, shown.Remaining, seconds(shown.ResetAfter))
+	return isTighter(remaining, reset, shown.Remaining, seconds(untilMore(shown)))
 }
 
 // seconds rounds up, so that a client that waits that long is not early.

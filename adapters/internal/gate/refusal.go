@@ -59,18 +59,21 @@ func (v *Verdict) problem() *Problem {
 }
 
 // Refuse sets the headers of a request that will not run, in place of any that
-// middleware further out has set. With typed, it also sets the Content-Type of
-// the problem's body.
+// earlier code has set. With typed, it also sets the Content-Type of the
+// problem's body.
 func (s *Settings) Refuse(h http.Header, v *Verdict, typed bool) *Problem {
 	if v.Err != nil {
 		v.Decision, v.Shown = core.Decision{}, core.Standing{}
-	} else if len(h) > 0 {
-		for _, name := range [...]string{limitHeader, remainingHeader, resetHeader, ietfHeader, ietfPolicyHeader} {
-			delete(h, name)
+	}
+	if len(h) > 0 {
+		forget(h, stale)
+		forget(h, caching)
+		if v.Err == nil {
+			forget(h, standingHeaders)
 		}
 	}
 	block := new(struct {
-		values [5]string
+		values [6]string
 		digits [32]byte
 	})
 	digits := block.digits[:]
@@ -78,7 +81,7 @@ func (s *Settings) Refuse(h http.Header, v *Verdict, typed bool) *Problem {
 		digits = setStanding(h, (*[3]string)(block.values[:]), digits, &v.Shown)
 	}
 	if v.Shown.Rule != "" && s.ietf {
-		setIETF(h, &v.Shown, v.Shown.RetryAfter)
+		setIETF(h, &v.Shown)
 	}
 	if wait := v.Decision.RetryAfter; wait > 0 {
 		if s.jitter > 0 {
@@ -89,20 +92,42 @@ func (s *Settings) Refuse(h http.Header, v *Verdict, typed bool) *Problem {
 	}
 	if typed {
 		block.values[4] = ProblemType
-		h[typeHeader] = block.values[4:]
+		h[typeHeader] = block.values[4:5:5]
 	}
+	block.values[5] = noStore
+	h[cacheHeader] = block.values[5:]
 	return v.problem()
 }
 
-// SetProblemType is for a problem that Refuse did not expect to be written.
-func SetProblemType(h http.Header) { h.Set(typeHeader, ProblemType) }
+// Reclaim sets the headers for the problem body after a refusal handler has
+// written nothing.
+func Reclaim(h http.Header) {
+	h.Set(typeHeader, ProblemType)
+	NoStore(h)
+}
 
-// forgetContent drops what a handler has said of a body that it will not send.
+// stale lists what earlier code may have said of a response that will not be sent.
 // Content-Encoding stays, since it may belong to compressing middleware.
-func forgetContent(h http.Header) {
-	for _, name := range [...]string{
-		typeHeader, "Content-Length", "Content-Disposition", "Cache-Control", "Expires", "Etag", "Last-Modified",
-	} {
+var stale = []string{typeHeader, "Content-Length", "Content-Disposition"}
+
+// caching lists what would have a cache keep a response. A CDN obeys its own
+// header before Cache-Control.
+var caching = []string{
+	"Expires", "Etag", "Last-Modified",
+	"Cdn-Cache-Control", "Cloudflare-Cdn-Cache-Control", "Surrogate-Control", "Edge-Control", "X-Accel-Expires",
+}
+
+const noStore = "no-store"
+
+// NoStore keeps caches from serving one client's refusal to others. Refuse has
+// done that; this is for after the application's code has had the headers.
+func NoStore(h http.Header) {
+	forget(h, caching)
+	h.Set(cacheHeader, noStore)
+}
+
+func forget(h http.Header, names []string) {
+	for _, name := range names {
 		delete(h, name)
 	}
 }

@@ -14,8 +14,9 @@ type Watch struct {
 	// Status is 0 until the response begins, and 101 for a hijacked connection.
 	Status int
 
-	// Default, if not 0, is sent when a body comes without a status.
-	Default int
+	// Refusal, if not 0, is the status of the refusal that is being written. It is
+	// sent when a body comes without a status, and the response is kept from caches.
+	Refusal int
 
 	under http.ResponseWriter
 }
@@ -26,6 +27,9 @@ func (w *Watch) Wrap(under http.ResponseWriter) http.ResponseWriter {
 	return httpsnoop.Wrap(under, httpsnoop.Hooks{
 		WriteHeader: func(next httpsnoop.WriteHeaderFunc) httpsnoop.WriteHeaderFunc {
 			return func(status int) {
+				if w.Refusal != 0 {
+					NoStore(w.under.Header())
+				}
 				next(status)
 				if status >= http.StatusOK || status == http.StatusSwitchingProtocols {
 					w.saw(status)
@@ -53,9 +57,10 @@ func (w *Watch) saw(status int) {
 }
 
 func (w *Watch) begin() {
-	if w.Status == 0 && w.Default != 0 {
-		w.under.WriteHeader(w.Default)
-		w.saw(w.Default)
+	if w.Status == 0 && w.Refusal != 0 {
+		NoStore(w.under.Header())
+		w.under.WriteHeader(w.Refusal)
+		w.saw(w.Refusal)
 	}
 	w.saw(http.StatusOK)
 }
@@ -63,7 +68,7 @@ func (w *Watch) begin() {
 // readFrom allows for net/http, which sends no status for an empty source.
 func (w *Watch) readFrom(next httpsnoop.ReadFromFunc) httpsnoop.ReadFromFunc {
 	return func(src io.Reader) (int64, error) {
-		if w.Default != 0 {
+		if w.Refusal != 0 {
 			w.begin()
 		}
 		n, err := next(src)

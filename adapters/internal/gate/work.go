@@ -44,8 +44,6 @@ func Leave(outer, inner *http.Request) *http.Request {
 
 // Work is an allowed request in the terms of one framework.
 type Work struct {
-	Header http.Header
-
 	// Serve runs the handler. It returns the status, or 0 if nothing is written,
 	// and any error that the handler has left for outer code to render.
 	Serve func() (status int, err error)
@@ -71,7 +69,6 @@ func (w *Work) Run(t *core.Ticket) {
 	switch {
 	case status != 0 || t == nil:
 	case t.TimedOut():
-		forgetContent(w.Header)
 		w.Refuse(&Verdict{Err: errors.Join(errTimedOut, err)})
 		status = http.StatusServiceUnavailable
 	case err != nil:
