@@ -1,6 +1,7 @@
 package weir_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -46,7 +47,9 @@ func Example_failedLogins() {
 // A login is limited by the account in its body and by address, in one decision.
 func Example_check() {
 	lim := core.New()
-	correct := func(_, password string) bool { return password == "right" }
+	ids := map[string]string{"Ada": "17", "ada@example.com": "17"}
+	findAccount := func(name string) string { return cmp.Or(ids[name], "unknown:"+strings.ToLower(name)) }
+	correct := func(account, password string) bool { return account == "17" && password == "right" }
 
 	logins := lim.Policy(
 		core.By("account", keyfunc.Given(), core.SlidingWindow(2, 15*time.Minute)),
@@ -58,7 +61,7 @@ func Example_check() {
 			http.Error(w, "send JSON", http.StatusBadRequest)
 			return
 		}
-		account := strings.ToLower(strings.TrimSpace(form.Account)) // one key for one account
+		account := findAccount(form.Account) // the database's own ID, for any name that it accepts
 		ticket, ok := httplimit.Check(w, r, logins, core.Call{Key: account})
 		if !ok {
 			return // the refusal has been written
@@ -74,12 +77,14 @@ func Example_check() {
 	for _, password := range []string{"right", "right", "wrong", "wrong", "right"} {
 		fmt.Println(password, send(login, "POST /login", `{"account":"Ada","password":"`+password+`"}`).Code)
 	}
+	fmt.Println("by mail", send(login, "POST /login", `{"account":"ada@example.com","password":"right"}`).Code)
 	// Output:
 	// right 200
 	// right 200
 	// wrong 401
 	// wrong 401
 	// right 429
+	// by mail 429
 }
 
 // A second click on "order" is refused while the first is being served.

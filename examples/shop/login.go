@@ -21,7 +21,7 @@ func login(logins *core.Policy, users *accounts) http.HandlerFunc {
 			http.Error(w, `send {"account": "...", "password": "..."}`, http.StatusBadRequest)
 			return
 		}
-		account := strings.ToLower(form.Account) // or each spelling would get its own guesses
+		account := users.find(form.Account) // or each way to name it would get its own guesses
 
 		ticket, ok := chilimit.Check(w, r, logins, core.Call{Key: account})
 		if !ok {
@@ -42,6 +42,12 @@ func login(logins *core.Policy, users *accounts) http.HandlerFunc {
 type accounts struct {
 	passwords map[string]string
 	sessions  sync.Map // token to account
+}
+
+// find returns the account that a user name or a mail address belongs to. An
+// unknown name is limited like an account, so that a 429 does not tell them apart.
+func (a *accounts) find(name string) string {
+	return strings.TrimSuffix(strings.ToLower(strings.TrimSpace(name)), "@shop.example")
 }
 
 func (a *accounts) signIn(account, password string) (token string, ok bool) {

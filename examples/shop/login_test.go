@@ -12,14 +12,14 @@ import (
 func TestGuessesForOneAccountFromManyAddresses(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, "")
-		spellings := []string{"user0", "USER0", "User0"}
+		spellings := []string{"user0", " USER0", "User0@shop.example"}
 		got := together(50, func(i int) *httptest.ResponseRecorder { return r.login(i, spellings[i%3], "wrong") })
 		if want := map[int]int{401: 5, 429: 45}; !maps.Equal(got, want) {
 			t.Errorf("statuses %v, want %v", got, want)
 		}
 		r.want("another account", r.login(0, "user1", "right"), http.StatusOK)
 		time.Sleep(15 * time.Minute)
-		r.want("the owner, later", r.login(0, "user0", "right"), http.StatusOK)
+		r.want("the owner, later", r.login(0, "user0@shop.example", "right"), http.StatusOK)
 	})
 }
 
