@@ -14,9 +14,14 @@ import (
 // core.ByRoute gives each host its own limit.
 //
 // A call that waiting cannot help, or not before its context's deadline, fails
-// with a [*core.RefusedError]. When a host answers 429 or 503 with Retry-After,
-// the caller gets that response, and later calls to the host wait that long, up
-// to a minute or [WithMaxPause].
+// with a [*core.RefusedError].
+//
+// When a response says to wait, the caller gets it, and later calls with the same
+// key wait that long, up to a minute or [WithMaxPause]. A response says so with:
+//   - Retry-After, on 429, 503 or 403;
+//   - nothing remaining and a reset time, on any status, in X-RateLimit headers or
+//     the IETF's RateLimit fields;
+//   - the message of GitHub's secondary limit, on 429 or 403.
 //
 // A Concurrent slot and a breaker's Timeout last until the response's body is
 // closed or read to its end. To a breaker, an error or a 5xx is a failure.
@@ -37,7 +42,7 @@ func Transport(p *core.Policy, next http.RoundTripper, opts ...TransportOption) 
 // A TransportOption configures [Transport].
 type TransportOption func(*transport)
 
-// WithMaxPause sets the longest that a Retry-After pauses a host. With 0 it never does.
+// WithMaxPause sets the longest that a response can pause calls. With 0 none does.
 func WithMaxPause(d time.Duration) TransportOption {
 	if d != 0 && d < time.Millisecond {
 		panic(fmt.Sprintf("weir: WithMaxPause needs 0 or at least 1ms, got %v; give it a unit, as in 30*time.Second", d))
@@ -70,8 +75,8 @@ func (t *transport) RoundTrip(r *http.Request) (resp *http.Response, err error) 
 	if resp, err = t.next.RoundTrip(r.WithContext(ticket.Context())); err != nil || resp == nil {
 		return nil, err
 	}
-	if resp.StatusCode == http.StatusTooManyRequests || resp.StatusCode == http.StatusServiceUnavailable {
-		ticket.Pause(retryAfter(resp.Header, time.Now(), t.maxPause))
+	if t.maxPause > 0 {
+		ticket.Pause(min(pauseOf(resp, time.Now()), t.maxPause))
 	}
 	finishWithBody(ticket, resp)
 	return resp, nil

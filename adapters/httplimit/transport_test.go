@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/weir/weir/adapters/httplimit"
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/keyfunc"
 )
 
 // An upstream is a RoundTripper that answers from memory.
@@ -25,6 +27,16 @@ func (u upstream) RoundTrip(r *http.Request) (*http.Response, error) { return u(
 func answer(status int, retryAfter string) upstream {
 	return func(*http.Request) (*http.Response, error) {
 		return &http.Response{StatusCode: status, Header: http.Header{"Retry-After": {retryAfter}}, Body: io.NopCloser(strings.NewReader("body"))}, nil
+	}
+}
+
+func urlHost(r keyfunc.Request) string { return r.HTTP().URL.Host }
+
+func served(h http.Handler) upstream {
+	return func(r *http.Request) (*http.Response, error) {
+		w := httptest.NewRecorder()
+		h.ServeHTTP(w, r)
+		return w.Result(), nil
 	}
 }
 
@@ -62,6 +74,10 @@ func TestTransportWaits(t *testing.T) {
 		"for the limit":     {core.PerSecond(1), answer(200, ""), nil, s},
 		"after 429":         {core.PerSecond(9), answer(429, "7"), nil, 7 * s},
 		"after 503":         {core.PerSecond(9), answer(503, "Sat, 01 Jan 2000 00:00:09 GMT"), nil, 9 * s},
+		"after 403":         {core.PerSecond(9), answer(403, "7"), nil, 7 * s},
+		"not a plain 403":   {core.PerSecond(9), answer(403, ""), nil, 0},
+		"not if turned off": {core.PerSecond(9), answer(429, "7"), []httplimit.TransportOption{httplimit.WithMaxPause(0)}, 0},
+		"before a refusal":  {core.PerSecond(9), served(httplimit.By(urlHost, core.FixedWindow(1, 20*s))(http.NotFoundHandler())), nil, 20 * s},
 		"not after 301":     {core.PerSecond(9), answer(301, "7"), nil, 0},
 		"a minute at most":  {core.PerSecond(9), answer(429, "86400"), nil, 60 * s},
 		"up to another cap": {core.PerSecond(9), answer(429, "7"), []httplimit.TransportOption{httplimit.WithMaxPause(2 * s)}, 2 * s},
