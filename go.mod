@@ -7,7 +7,6 @@ require (
 	github.com/felixge/httpsnoop v1.1.0
 	github.com/gin-gonic/gin v1.11.0
 	github.com/go-chi/chi/v5 v5.3.2
-	github.com/goccy/go-yaml v1.19.2
 	github.com/labstack/echo/v4 v4.13.3
 	github.com/labstack/echo/v5 v5.0.0
 	github.com/prometheus/client_golang v1.20.5
@@ -16,6 +15,8 @@ require (
 	golang.org/x/text v0.33.0
 	golang.org/x/time v0.14.0
 )
+
+require github.com/goccy/go-yaml v1.19.2 // indirect
 
 require (
 	github.com/beorn7/perks v1.0.1 // indirect
@@ -50,6 +51,7 @@ require (
 	github.com/valyala/fasttemplate v1.2.2 // indirect
 	go.uber.org/atomic v1.12.0 // indirect
 	go.uber.org/mock v0.5.0 // indirect
+	go.yaml.in/yaml/v3 v3.0.5
 	golang.org/x/arch v0.20.0 // indirect
 	golang.org/x/crypto v0.47.0 // indirect
 	golang.org/x/mod v0.31.0 // indirect

@@ -26,6 +26,8 @@ require (
 	github.com/realclientip/realclientip-go v1.0.0
 )
 
+require go.yaml.in/yaml/v3 v3.0.6 // indirect
+
 require (
 	github.com/beorn7/perks v1.0.1 // indirect
 	github.com/bytedance/sonic v1.14.0 // indirect

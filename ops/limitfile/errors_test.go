@@ -87,7 +87,19 @@ var mistakes = []struct {
 	{api("keys:", `  "`+secret+": [1/s]"), 4, "open quote"},
 	{api("keys:", "  @"+secret+": [1/s]"), 4, "quotes"},
 	{api("keys:", "  *"+secret+": [1/s]"), 4, "quotes"},
-	{api("keys:", "  a<<: {}"), 4, "quotes"},
+	{api("keys:", "  &"+secret+": [1/s]"), 4, "quotes"},
+	{api("keys:", "  !"+secret+": [1/s]"), 4, "quotes"},
+	{api("keys:", "  %"+secret+": [1/s]"), 4, "quotes"},
+	{api("keys:", `  "\q`+secret+`": [1/s]`), 4, "backslash"},
+	{api("keys:", "  "+strings.Repeat(secret, 60)+": [1/s]", "  b: 1/s"), 4, `put "? " before`},
+	{api("keys:", "  a: 1/s", "   short"), 4, "not a limit"},
+	{api("limits: 1/s: 2/s"), 3, "second colon"},
+	{api("limits: - 1/s"), 3, "a dash"},
+	{api("ban: 1s # \u2028    dry_run: true"), 3, "not text"},
+	{"...\n", 1, "missing"},
+	{"\"rules: {}\n\n", 1, "open quote"},
+	{"{\"rules\": {}}\n\n{}", 3, "does not fit"},
+	{"{\"rules\": {\n\"api\": {}\n\"ip\": {}\n}}", 2, "opened on line 1"},
 	{api("keys:", "  [::1]: [1/s]"), 4, "quotes"},
 	{api("keys: {a: 1/s}") + "  " + secret + ": [1/s]", 4, "has no fields"},
 	{api("keys: {a: 1/s}") + secret + ": [1/s]", 4, "unknown field"},
@@ -108,6 +120,23 @@ func TestMistakes(t *testing.T) {
 			t.Errorf("%q\nCheck gives %v\nLoad gives  %v", c.text, checked, err)
 		}
 		s.expect(withAPI("[7/s]"), 0)
+	}
+}
+
+// The YAML library itself names the line on which the mapping began, or none.
+func TestTheLineOfAMistakeAmongManyKeys(t *testing.T) {
+	s := newService(t)
+	for _, gap := range []string{"", "\n      # a note\n\n"} {
+		before := api("keys:") + numbered("      a%d: [1/s]\n"+gap, 2000)
+		for _, wrong := range []string{
+			"     k: [1/s]", "       k: [1/s]", "      k [1/s]", "      k: [1/s", "      k: [1/s]]", "      k: *gold",
+			`      "k: [1/s]`, "\tk: [1/s]", "      - k", "      k: [1/s,,]", "      k: @", "      k:1/s", "      k: [1/s] x",
+		} {
+			err := s.load(before + wrong + "\n" + gap + numbered("      b%d: [1/s]\n"+gap, 2000))
+			if want := fmt.Sprintf(":%d: ", 1+strings.Count(before, "\n")); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("%q gives %v, want line%s", wrong, err, want)
+			}
+		}
 	}
 }
 

@@ -57,7 +57,8 @@ func shown(e entry) string {
 // run of characters than any count, unit or field.
 func mayBeSecret(w word) bool {
 	runs := strings.FieldsFunc(w.text, func(r rune) bool { return r == ' ' || r == '/' })
-	return w.wrapped || slices.ContainsFunc(runs, func(run string) bool { return len(run) > len("1_000_000_000") })
+	wrapped := len(runs) > 1 && !strings.Contains(reveal(w.source), w.text)
+	return wrapped || slices.ContainsFunc(runs, func(run string) bool { return len(run) > len("1_000_000_000") })
 }
 
 // looksRandom tells a token from a name that somebody chose, well enough for a message.

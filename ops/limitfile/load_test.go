@@ -2,6 +2,7 @@ package limitfile_test
 
 import (
 	"encoding/binary"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -42,6 +43,7 @@ func TestWaysToSaveOneFile(t *testing.T) {
 		"no brackets":      replace("[60/min]", "60/min", "[unlimited]", `"Unlimited"`),
 		"dashes":           replace(" [20/s, 300/min]", "\n    - 20/s\n    - 300/min", " [60/min]", "\n        - 60/min"),
 		"wrapped list":     replace("[20/s, 300/min]", "[\n\t20/s,\n\t300 per\n        minute,\n    ]"),
+		"tabs in a list":   replace("[20/s, 300/min]", "[\n\t20/s,\n\t300/min\n\t]", " [60/min]", "\n\t# note\n        -\t60/min"),
 		"folded":           replace("10min", ">-\n      10min"),
 		"as people type":   replace("20/s", "20r/s", "300/min", "300 per minute", "6000/min", "6_000/1m", "10min", "10 Minutes"),
 		"JSON":             compact,
@@ -79,6 +81,7 @@ func TestKeysAreReadAsTyped(t *testing.T) {
 		"null": "null", "~": "~", "True": "True", "no": "no", "GET /users/:id": "GET /users/:id", "a@example.com": "a@example.com",
 		"1:alice|x": "1:alice|x", "a#b": "a#b", "a\tb": "a\tb", "zoë": "zoë", "(empty)": "", "2001:db8::1": "2001:db8::1",
 		`"<<"`: "<<", `'it''s'`: "it's", `"a: \u00e9\"b"`: `a: é"b`, "spaced  ": "spaced", "7  ": "7",
+		`"a\/\\/"`: `a/\/`, `a\/`: `a\/`, `'a\/?'`: `a\/?`,
 	} {
 		s := newService(t)
 		if err := s.load(api("keys:", "  first: 1/h", "  "+typed+": 77/h", "  last: 1/h")); err != nil {
@@ -86,6 +89,32 @@ func TestKeysAreReadAsTyped(t *testing.T) {
 		} else if d, err := s.api.Allow(t.Context(), key); err != nil || d.Limit != 77 {
 			t.Errorf("key %s gives %q the limit %d (%v), want 77", typed, key, d.Limit, err)
 		}
+	}
+}
+
+func TestKeysBetweenBrackets(t *testing.T) {
+	long := strings.Repeat("k", 2000)
+	for typed, key := range map[string]string{
+		"2001:db8::1": "2001:db8::1", "::1": "::1", "2001:db8::": "2001:db8::", "GET /users/:id": "GET /users/:id", ":id": ":id",
+		"/find?q=1": "/find?q=1", "why?": "why?", "a<<": "a<<", "007": "007", "12:30": "12:30", "? " + long: long,
+	} {
+		for _, keys := range []string{"{%s: [77/h]}", "{a: 1/h, %s: 77/h}", "{\n      %s: 77/h\n    }"} {
+			s := newService(t)
+			if err := s.load(api("keys: " + fmt.Sprintf(keys, typed))); err != nil {
+				t.Errorf("key %.20s: %v", typed, err)
+			} else if d, err := s.api.Allow(t.Context(), key); err != nil || d.Limit != 77 {
+				t.Errorf("key %.20s has the limit %d (%v), want 77", typed, d.Limit, err)
+			}
+		}
+	}
+}
+
+func TestWhatOnlyJSONAllows(t *testing.T) {
+	s := newService(t)
+	long := strings.Repeat("k", 2000)
+	s.must(s.load(`{"rules": {"api": {"keys": {"` + long + `\ud83d\ude00\/\\/": "77\/h"}}}}`))
+	if d, err := s.api.Allow(t.Context(), long+`😀/\/`); err != nil || d.Limit != 77 {
+		t.Errorf("the key has the limit %d (%v), want 77", d.Limit, err)
 	}
 }
 

@@ -22,15 +22,20 @@ func numbered(format string, size int) string {
 }
 
 var shapes = map[string]func(size int) string{
-	"keys":        func(n int) string { return api("keys:") + numbered("      key%d: [100/min]\n", n) },
-	"JSON keys":   func(n int) string { return `{"rules":{"api":{"keys":{` + numbered(`"key%d":["100/min"],`, n) + "}}}}" },
-	"empty keys":  func(n int) string { return api("keys:") + numbered("      k%d:\n", n) },
-	"rules":       func(n int) string { return "rules:\n" + numbered(" r%d: {}\n", n) },
-	"long name":   func(n int) string { return strings.Repeat("a", n/2) + ":\n" + numbered(" k%d: 1\n", n/2) },
-	"brackets":    func(n int) string { return strings.Repeat("[", n) },
-	"dashes":      func(n int) string { return strings.Repeat("- ", n/2) },
-	"documents":   func(n int) string { return strings.Repeat("---\na\n", n/6) },
-	"blank lines": func(n int) string { return "a: |\n x" + strings.Repeat("\n", n) + "b" },
+	"keys":          func(n int) string { return api("keys:") + numbered("      key%d: [100/min]\n", n) },
+	"JSON keys":     func(n int) string { return `{"rules":{"api":{"keys":{` + numbered(`"key%d":["100/min"],`, n) + "}}}}" },
+	"empty keys":    func(n int) string { return api("keys:") + numbered("      k%d:\n", n) },
+	"rules":         func(n int) string { return "rules:\n" + numbered(" r%d: {}\n", n) },
+	"long name":     func(n int) string { return strings.Repeat("a", n/2) + ":\n" + numbered(" k%d: 1\n", n/2) },
+	"brackets":      func(n int) string { return strings.Repeat("[", n) },
+	"dashes":        func(n int) string { return strings.Repeat("- ", n/2) },
+	"documents":     func(n int) string { return strings.Repeat("---\na\n", n/6) },
+	"comments":      func(n int) string { return "rules:\n" + numbered(" # a\n r%d: {} # b\n", n) },
+	"merges":        func(n int) string { return "a: &a {b: 1}\n" + numbered("k%d: &a {<<: *a, c: 1}\n", n) },
+	"last line":     func(n int) string { return api("keys:") + numbered("      key%d: [100/min]\n", n) + "     a: [1/s]" },
+	"one list":      func(n int) string { return api("limits: [" + strings.Repeat("a,", n/2) + "]") },
+	"open brackets": func(n int) string { return strings.Repeat("[", 9000) + strings.Repeat("a,\n", n/3) },
+	"blank lines":   func(n int) string { return "a: |\n x" + strings.Repeat("\n", n) + "b" },
 }
 
 // Bytes allocated stand in for time, which a busy machine would distort.
