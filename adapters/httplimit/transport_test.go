@@ -6,7 +6,6 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/weir/weir/adapters/httplimit"
 	"github.com/weir/weir/core"
-	"github.com/weir/weir/keyfunc"
 )
 
 // An upstream is a RoundTripper that answers from memory.
@@ -30,14 +28,8 @@ func answer(status int, retryAfter string) upstream {
 	}
 }
 
-func urlHost(r keyfunc.Request) string { return r.HTTP().URL.Host }
-
-func served(h http.Handler) upstream {
-	return func(r *http.Request) (*http.Response, error) {
-		w := httptest.NewRecorder()
-		h.ServeHTTP(w, r)
-		return w.Result(), nil
-	}
+func lastAllowed(*http.Request) (*http.Response, error) {
+	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Ratelimit": {`"day";r=0;t=20`}}, Body: http.NoBody}, nil
 }
 
 func policyOf(rules ...core.Rule) *core.Policy {
@@ -77,7 +69,7 @@ func TestTransportWaits(t *testing.T) {
 		"after 403":         {core.PerSecond(9), answer(403, "7"), nil, 7 * s},
 		"not a plain 403":   {core.PerSecond(9), answer(403, ""), nil, 0},
 		"not if turned off": {core.PerSecond(9), answer(429, "7"), []httplimit.TransportOption{httplimit.WithMaxPause(0)}, 0},
-		"before a refusal":  {core.PerSecond(9), served(httplimit.By(urlHost, core.FixedWindow(1, 20*s))(http.NotFoundHandler())), nil, 20 * s},
+		"before a refusal":  {core.PerSecond(9), lastAllowed, nil, 20 * s},
 		"not after 301":     {core.PerSecond(9), answer(301, "7"), nil, 0},
 		"a minute at most":  {core.PerSecond(9), answer(429, "86400"), nil, 60 * s},
 		"up to another cap": {core.PerSecond(9), answer(429, "7"), []httplimit.TransportOption{httplimit.WithMaxPause(2 * s)}, 2 * s},
