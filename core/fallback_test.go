@@ -59,7 +59,7 @@ func TestScopesInAnOutage(t *testing.T) {
 			rule core.Rule
 			want int
 		}{
-			{keyed("client", ten), 10},
+			{keyed("client", ten), 4},
 			{core.Global("global", ten), 4},
 			{core.ByRoute("route", ten), 4},
 			{scoped(keyed("shared", ten), core.Shared), 4},
@@ -120,17 +120,19 @@ func TestBansAndBlocksHoldInAnOutage(t *testing.T) {
 	}
 }
 
-func TestATicketSettlesWhereItWasTaken(t *testing.T) {
+func TestATicketIsSettledWhereverItWasTaken(t *testing.T) {
 	withFaults(t, func(t *testing.T, lim *core.Limiter, s *faultyStore) {
 		p, call := lim.Policy(keyed("r", core.PerHour(10)), keyed("slots", core.Concurrent(1))), core.Call{Key: "k", Cost: 5}
 		shared := acquire(t, p, call)
 		s.down.Store(true)
 		local := acquire(t, p, call)
-		wantIs(t, shared.Settle(0), core.ErrUnavailable)
-		s.down.Store(false)
+		must(t, shared.Settle(0))
+		shared.Done()
 		must(t, local.Settle(1))
 		local.Done()
-		equal(t, "left in the store", [...]int{left(t, lim, "r", "k"), left(t, lim, "slots", "k")}, [...]int{5, 0})
+		s.down.Store(false)
+		time.Sleep(time.Second)
+		equal(t, "left in the store", [...]int{left(t, lim, "r", "k"), left(t, lim, "slots", "k")}, [...]int{9, 1})
 		s.down.Store(true)
 		equal(t, "left in the next outage", [...]int{left(t, lim, "r", "k"), left(t, lim, "slots", "k")}, [...]int{9, 1})
 
@@ -153,7 +155,7 @@ func TestAWaiterReturnsToTheStoreWithItsWholeLimit(t *testing.T) {
 		time.AfterFunc(time.Second, func() { s.down.Store(false) })
 		d, err := p.Wait(t.Context(), "k")
 		must(t, err)
-		equal(t, "decision", d, core.Decision{Allowed: true, Rule: "r", Limit: 4, Remaining: 3, ResetAfter: time.Minute})
-		equal(t, "left", left(t, lim, "r", "k"), 3)
+		equal(t, "decision", d, core.Decision{Allowed: true, Rule: "r", Limit: 4, Remaining: 1, ResetAfter: time.Minute})
+		equal(t, "left, with the two of the outage charged", left(t, lim, "r", "k"), 1)
 	}, core.WithInstances(2))
 }

@@ -147,5 +147,5 @@ func TestASharedLimitIsDividedByTheInstancesLastSeen(t *testing.T) {
 	join(t, server.Client(), "shop")
 	eventually(t, "two instances", 5*time.Second, func() bool { return a.Stats().Instances == 2 })
 	server.Kill()
-	equal(t, "limit", allow(t, a.Policy(core.Global("all", core.PerHour(9))), "").Limit, 5)
+	equal(t, "left of the share", allow(t, a.Policy(core.Global("all", core.PerHour(9))), "").Remaining, 4)
 }

@@ -66,7 +66,7 @@ func TestOutboundRulesAreSharedAndPausedInAnOutage(t *testing.T) {
 		p, start := lim.Policy(keyed("hosts", core.PerHour(10))), time.Now()
 		s.down.Store(true)
 		ticket := send(t, p, "https://a.example/")
-		equal(t, "this instance's limit", ticket.Limit, 5)
+		equal(t, "left of this instance's share", ticket.Remaining, 4)
 		ticket.Pause(time.Minute)
 		send(t, p, "https://a.example/")
 		equal(t, "the pause", time.Since(start), time.Minute)

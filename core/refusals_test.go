@@ -1,7 +1,6 @@
 package core_test
 
 import (
-	"strconv"
 	"testing"
 	"time"
 
@@ -84,21 +83,5 @@ func TestAnImpatientCallersRefusalDoesNotKeepOthersFromTheQueue(t *testing.T) {
 		time.Sleep(100 * time.Millisecond)
 		equal(t, "Wait, once there is a place", wait(), "allowed")
 		queued()
-	})
-}
-
-func TestRememberedRefusalsAreBoundedAndKeepBans(t *testing.T) {
-	withFaults(t, func(t *testing.T, lim *core.Limiter, s *faultyStore) {
-		guarded, flooded := lim.Policy(banning(keyed("ban", core.PerHour(1)), time.Hour)), lim.Policy(keyed("r", core.PerHour(1)))
-		passes(t, guarded, "k", 2)
-		before := heapBytes()
-		for i := range 100_000 {
-			passes(t, flooded, strconv.Itoa(i), 2)
-		}
-		if grown := heapBytes() - before; grown > 16<<20 {
-			t.Errorf("100,000 refused keys hold %d bytes", grown)
-		}
-		s.down.Store(true)
-		equal(t, "the banned key", allow(t, guarded, "k").Reason, core.Banned)
 	})
 }

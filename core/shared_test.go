@@ -2,11 +2,13 @@ package core_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/store"
 )
 
 func TestAnOutageIsLoggedOnceEachWay(t *testing.T) {
@@ -59,6 +61,16 @@ func TestACallerThatLeavesIsNoOutage(t *testing.T) {
 	})
 }
 
+func TestAnOverrideThatCannotReachTheFleetIsAnError(t *testing.T) {
+	lim := newLimiter(t, core.WithStore(struct{ store.Store }{newFaultyStore()}))
+	p := lim.Policy(keyed("r", core.PerHour(1)))
+	err := lim.Override(t.Context(), core.Override{Rule: "r", Key: "k", Limits: limits(core.PerHour(0))})
+	if err == nil || !strings.Contains(err.Error(), "embed *redisstore.Store") {
+		t.Errorf("Override returned %v, want an error with the fix", err)
+	}
+	equal(t, "allowed", allow(t, p, "k").Allowed, true)
+}
+
 func TestPing(t *testing.T) {
 	onEveryStore(t, func(t *testing.T, lim *core.Limiter) { must(t, lim.Ping(t.Context())) })
 	withFaults(t, func(t *testing.T, lim *core.Limiter, s *faultyStore) {
@@ -83,6 +95,8 @@ func TestAClosedLimiterOnlyFinishesItsWork(t *testing.T) {
 		ticket.Done()
 		equal(t, "slot free for another instance", peek(t, newLimiter(t, core.WithStore(s)).Policy(rule), "k").Allowed, true)
 		wantLogged(t, lim, "the store is failing", 0)
+		wantLogged(t, lim, "used after Close", 1)
+		equal(t, "degraded in Stats", lim.Stats().Degraded, true)
 	})
 }
 

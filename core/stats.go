@@ -17,6 +17,11 @@ type Stats struct {
 	Degraded     bool
 	DegradedTime time.Duration
 
+	// Owed is how many counters and settlements the store has yet to be told of,
+	// after an outage. GivenUp is the cost that it never will be.
+	Owed    int
+	GivenUp uint64
+
 	ReloadFailures uint64
 }
 
@@ -46,7 +51,7 @@ func (l *Limiter) Stats() Stats {
 	s := l.ledger.Status()
 	stats := Stats{
 		Shared: s.Shared, Instances: s.Instances, Degraded: s.Degraded, DegradedTime: s.DegradedTime,
-		ReloadFailures: l.reloadFailures.Load(),
+		Owed: s.Owed, GivenUp: s.GivenUp, ReloadFailures: l.reloadFailures.Load(),
 	}
 	l.mu.RLock()
 	defer l.mu.RUnlock()

@@ -99,6 +99,7 @@ type faultyStore struct {
 	down, hung atomic.Bool
 	brokenRule atomic.Value // string: only this rule's charges fail
 	calls      atomic.Int64
+	members    sync.Map // of *store.Member
 }
 
 func newFaultyStore() *faultyStore { return &faultyStore{Store: memstore.New()} }
@@ -130,6 +131,20 @@ func (s *faultyStore) Reset(ctx context.Context, rule, key string) (bool, error)
 		return false, errDown
 	}
 	return s.Store.Reset(ctx, rule, key)
+}
+
+// Join makes the store a fleet that shares records, and does not count its members.
+func (s *faultyStore) Join(ctx context.Context, m store.Member) {
+	s.members.Store(&m, nil)
+	m.Synced(0, nil)
+	<-ctx.Done()
+}
+
+func (s *faultyStore) Publish(_ context.Context, r store.Record) error {
+	for m := range s.members.Range {
+		m.(*store.Member).Changed(r)
+	}
+	return nil
 }
 
 // A remoteStore is a faultyStore that knows when it is down.

@@ -1,13 +1,20 @@
 // Package ledger stands between package core and a store. Core makes the same
-// calls whatever the store is. On the memory store they pass straight through.
-// On a shared store, which can fail, the ledger remembers what it was told and
-// decides by itself when there is no answer.
+// calls whatever the store is, and on the memory store they pass straight through.
+//
+// On a shared store, which can fail, the ledger makes one promise: what the store
+// ends up counting is what was served, and trouble hands out no new allowance.
+//
+//   - It remembers each counter's last answer in an entry (learn.go).
+//   - While the store fails, it serves this instance's share of what was left
+//     (share.go), and notes that in the entry as owed.
+//   - It pays what is owed, and writes back what the store has lost (payment.go):
+//     before a request for that counter (catchup.go), or in the background (payer.go).
+//   - It gives back what the store took for a caller who was not served (settle.go).
 package ledger
 
 import (
 	"context"
 	"log/slog"
-	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/store"
@@ -34,37 +41,48 @@ type Config struct {
 // A Ledger is a limiter's only back end. It is safe for concurrent use.
 type Ledger struct {
 	config Config
-	store  store.Store
-
-	// local is the store itself if that is in memory. Otherwise shared is set,
-	// and local counts for Instance rules and during an outage.
-	local  *memstore.Store
-	shared *sharedStore
-
-	instances atomic.Int64
+	memory *memstore.Store // the store, if that is in this process
+	shared *shared         // otherwise
 }
 
-// New returns a ledger over s. If s shares records, New waits for them, at most
-// for the timeout.
+// New returns a ledger over s. If s shares records, New waits for them.
 func New(s store.Store, c Config) *Ledger {
-	l := &Ledger{config: c, store: s}
-	l.instances.Store(int64(c.Instances))
-	if mem, ok := s.(*memstore.Store); ok {
-		l.local = mem
-		return l
+	if memory, ok := s.(*memstore.Store); ok {
+		return &Ledger{config: c, memory: memory}
 	}
-	l.local, l.shared = memstore.New(), newSharedStore(s, c.Log)
-	l.join()
+	l := &Ledger{config: c, shared: newShared(s, c)}
+	l.shared.join()
 	return l
 }
 
 // Decide answers r's charges, for [store.Take] or [store.Peek]. The error is
-// ctx's or a [*FailedClosed], and nothing is charged then.
+// ctx's or a [*FailedClosed], and nothing stays charged then.
 func (l *Ledger) Decide(ctx context.Context, op store.Op, r *Request) error {
 	if l.shared == nil {
-		return l.local.Apply(ctx, op, r.Charges)
+		return l.memory.Apply(ctx, op, r.Charges)
 	}
-	return l.applyShared(ctx, op, r)
+	return l.shared.decide(ctx, op, r)
+}
+
+// Settle corrects the taken charges that are picked to their Final cost, even if
+// ctx has ended. What a shared store does not settle now is owed to it.
+func (l *Ledger) Settle(ctx context.Context, r *Request, picked func(*store.Charge) bool) error {
+	taken := func(i int) bool { return r.Charges[i].Taken && picked(&r.Charges[i]) }
+	if l.shared != nil {
+		l.shared.settle(ctx, r, taken)
+		return nil
+	}
+	var err error
+	r.applyTo(inStore, taken, func(charges []store.Charge) { err = l.memory.Apply(ctx, store.Settle, charges) })
+	return err
+}
+
+// Refund gives back the picked charges of a request that will not run.
+func (l *Ledger) Refund(ctx context.Context, r *Request, picked func(*store.Charge) bool) {
+	_ = l.Settle(ctx, r, picked) // Final is still 0, and the charges were valid when they were taken
+	for i := range r.Charges {
+		r.Charges[i].Taken = false
+	}
 }
 
 // A Meter is one rule's short way to a decision.
@@ -75,27 +93,34 @@ func (l *Ledger) Meter(rule string) *Meter {
 	if l.shared != nil {
 		return nil
 	}
-	return l.local.Meter(rule)
+	return l.memory.Meter(rule)
 }
 
 // Ban bans a rule's key for d on every instance, even if ctx has ended. If the
-// store fails, the ban still holds here.
+// store fails, the ban holds here and is owed to it.
 func (l *Ledger) Ban(ctx context.Context, rule, key string, d time.Duration) {
 	ctx = context.WithoutCancel(ctx)
-	ban := []store.Charge{{Rule: rule, Key: key, Limit: store.Unlimited(), Ban: d}}
-	if l.shared != nil {
-		_ = l.shared.apply(ctx, l.config.Timeout, store.Ban, ban) // logged there
-		ban[0].Key = localKey(key)
+	ch := store.Charge{Rule: rule, Key: key, Digest: store.DigestOf(key), Limit: store.Unlimited(), Ban: d}
+	s := l.shared
+	if s == nil {
+		_ = l.memory.Apply(ctx, store.Ban, []store.Charge{ch}) // the charge is valid
+		return
 	}
-	_ = l.local.Apply(ctx, store.Ban, ban) // never fails
+	now := s.lock()
+	s.oweBan(&ch, now)
+	s.makeRoom(now)
+	s.unlock()
+	if !s.closed.Load() {
+		_ = s.payFor(ctx, &ch) // logged there
+	}
 }
 
-// Close leaves the fleet and stops the use of a shared store. Later requests
-// follow their failure mode.
+// Close pays what a shared store is owed, leaves its fleet and stops its use.
+// Later requests follow their failure mode.
 func (l *Ledger) Close() error {
-	if l.shared != nil {
-		l.shared.closed.Store(true)
-		l.shared.leave()
+	if s := l.shared; s != nil && !s.closed.Swap(true) {
+		s.close()
+		s.fleet.leave()
 	}
 	return nil
 }

@@ -41,11 +41,12 @@ const (
 // A Line is what the ledger knows about a charge and the store does not.
 type Line struct {
 	Terms
-	place place
+	place       place
+	provisional bool // as the caller asked; a store may set the charge's for reasons of its own
 }
 
 // Answered reports whether the charge's Result means anything.
-func (ln *Line) Answered() bool { return ln.place != unanswered }
+func (ln *Line) Answered() bool { return ln.place != unanswered && ln.place != onTrust }
 
 // A place is where a charge was answered.
 type place uint8
@@ -53,8 +54,10 @@ type place uint8
 const (
 	inStore    place = iota
 	inLocal          // in the memory beside a shared store
+	inShare          // from this instance's share, while the store was failing
+	onTrust          // nowhere: it failed open, and is only owed
 	recalled         // by a remembered refusal or ban
-	unanswered       // the decision did not need it, or it failed open
+	unanswered       // the decision did not need it
 )
 
 // Add appends a blank charge, which is filled in place because a Charge is large.
@@ -72,7 +75,8 @@ func (r *Request) Keep() Request {
 	return Request{Charges: slices.Clone(r.Charges), Lines: slices.Clone(r.Lines)}
 }
 
-// FailedClosed is the error for a request with a [FailClosed] charge that got no answer.
+// FailedClosed is the error for a request that has no answer: a [FailClosed] charge
+// got none, or the store has more callers waiting than it can take.
 type FailedClosed struct {
 	Rule string
 	Err  error

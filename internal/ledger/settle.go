@@ -2,50 +2,203 @@ package ledger
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/store"
 )
 
-// Settle sends the taken charges that are picked back to where they were taken,
-// with their Final cost. It does so even if ctx has ended.
-func (l *Ledger) Settle(ctx context.Context, a *Request, picked func(*store.Charge) bool) (err error) {
-	for _, p := range [...]place{inStore, inLocal} {
-		a.applyTo(p, func(i int) bool {
-			return a.Lines[i].place == p && a.Charges[i].Taken && picked(&a.Charges[i])
-		}, func(charges []store.Charge) {
-			if p == inLocal || l.shared == nil {
-				_ = l.local.Apply(ctx, store.Settle, charges) // never fails
-			} else {
-				err = l.settleShared(context.WithoutCancel(ctx), charges, a.Degraded)
+const (
+	// undoTimeout is how long a request waits for a refund to a store that has
+	// just failed it, and so has used up the timeout.
+	undoTimeout = 25 * time.Millisecond
+
+	// maxSettlements bounds the refunds and releases that wait for the store. They
+	// come only from requests that it had admitted before it failed.
+	maxSettlements = 1 << 16
+)
+
+// settle sends the taken charges that are picked back to where they were taken.
+func (s *shared) settle(ctx context.Context, r *Request, picked func(i int) bool) {
+	for _, p := range [...]place{inStore, inLocal, inShare, onTrust} {
+		r.applyTo(p, func(i int) bool { return r.Lines[i].place == p && r.Charges[i].Taken && picked(i) }, func(charges []store.Charge) {
+			switch p {
+			case inLocal:
+				_ = s.local.Apply(ctx, store.Settle, charges) // never fails
+			case inStore:
+				ctx := context.WithoutCancel(ctx)
+				if r.Degraded {
+					var cancel context.CancelFunc
+					ctx, cancel = context.WithTimeout(ctx, undoTimeout)
+					defer cancel()
+				}
+				s.settleInStore(ctx, slices.Clone(charges))
+			default:
+				s.settleShares(charges)
 			}
 		})
 	}
-	return err
 }
 
-// undoTimeout is how long a request waits for a refund to a store that has
-// just failed it, and so has used up the timeout.
-const undoTimeout = 25 * time.Millisecond
-
-func (l *Ledger) settleShared(ctx context.Context, charges []store.Charge, hurried bool) error {
-	timeout := l.config.Timeout
-	if hurried {
-		timeout = min(timeout, undoTimeout)
+// refund gives back the picked charges of a request that will not run.
+func (s *shared) refund(ctx context.Context, r *Request, picked func(i int) bool) {
+	s.settle(ctx, r, picked) // Final is still 0
+	for i := range r.Charges {
+		r.Charges[i].Taken = r.Charges[i].Taken && !picked(i)
 	}
-	err := l.shared.apply(ctx, timeout, store.Settle, charges)
+}
+
+// undo gives back what the store has taken for a caller who never heard of it.
+func (s *shared) undo(charges []store.Charge) {
+	charges = slices.DeleteFunc(charges, func(ch store.Charge) bool { return !ch.Taken || ch.Err != nil })
+	if len(charges) == 0 {
+		return
+	}
+	now := s.lock()
 	for i := range charges {
-		if ch := &charges[i]; ch.Final < ch.Cost && !ch.Provisional && ch.Limit.Algorithm() != store.AlgConcurrent {
-			l.shared.refusals.forgetRefusals(ch)
+		if e := s.book.find(counterOf(&charges[i])); e != nil && isCounted(&charges[i]) && !s.isLost(e) {
+			s.book.edit(e, now, func() { e.correct(float64(charges[i].Cost), now) }) // for the refund to take off again
 		}
 	}
-	return err
+	s.unlock()
+	s.doubts.Add(1)
+	go func() {
+		defer s.doubts.Add(-1)
+		s.settleInStore(context.Background(), charges)
+	}()
 }
 
-// Refund gives back the picked charges of a request that will not run.
-func (l *Ledger) Refund(ctx context.Context, a *Request, picked func(*store.Charge) bool) {
-	_ = l.Settle(ctx, a, picked) // Final is still 0; a failure is logged, and only refuses early
-	for i := range a.Charges {
-		a.Charges[i].Taken = false
+// settleInStore settles charges that the store took, and keeps the slice. What the
+// store does not settle now is owed. It reports whether the store answered.
+func (s *shared) settleInStore(ctx context.Context, charges []store.Charge) bool {
+	r := Request{Charges: charges, Lines: make([]Line, len(charges))}
+	open := func(i int) bool { return charges[i].Err == nil }
+	s.catchUp(ctx, store.Settle, &r, open)
+	before := slices.Clone(charges) // the answer replaces the Result that a repeat needs
+	sent := s.now()
+	r.applyTo(inStore, open, func(part []store.Charge) { _ = s.call(ctx, store.Settle, part) })
+
+	now := s.lock()
+	var doubted, failed []store.Charge
+	for i := range charges {
+		ch := &charges[i]
+		s.noteOutcome(ctx, ch, now)
+		switch {
+		case ch.Err == nil:
+			s.learnSettled(ch, true, sent, now)
+		case s.doubtOf(ch.Err) != nil:
+			s.oweExtra(&before[i], true, now)
+			doubted = append(doubted, before[i])
+		default:
+			s.oweExtra(&before[i], false, now)
+			failed = append(failed, before[i])
+		}
 	}
+	s.queue(failed)
+	s.makeRoom(now)
+	s.unlock()
+	if len(doubted) > 0 {
+		s.whenKnown(charges, func(known []store.Charge) { s.settledLate(doubted, known, sent) })
+	}
+	return len(doubted)+len(failed) == 0
+}
+
+// settledLate follows settlements that were in doubt, whose extra cost was taken for paid.
+func (s *shared) settledLate(doubted, known []store.Charge, sent float64) {
+	now := s.lock()
+	defer s.unlock()
+	var failed []store.Charge
+	for i := range known {
+		ch := &known[i]
+		before := doubted[slices.IndexFunc(doubted, func(d store.Charge) bool { return counterOf(&d) == counterOf(ch) })]
+		if ch.Err == nil {
+			s.learnSettled(ch, ch.Final < ch.Cost, sent, now)
+			continue
+		}
+		if s.book.find(counterOf(ch)) != nil && ch.Final > ch.Cost {
+			s.owe(counterOf(ch), &before, now, func(e *entry) { e.unpay(sent+e.window(), float64(ch.Final-ch.Cost), now) })
+		}
+		failed = append(failed, before)
+	}
+	s.queue(failed)
+}
+
+// learnSettled takes in a settlement that the store has made.
+func (s *shared) learnSettled(ch *store.Charge, corrects bool, sent, now float64) {
+	e := s.book.find(counterOf(ch))
+	if e == nil && isCounted(ch) && ch.Final > ch.Cost {
+		e = s.book.open(counterOf(ch), ch.Shared, now)
+	}
+	if e == nil || !isCounted(ch) || s.isLost(e) {
+		return
+	}
+	s.book.edit(e, now, func() {
+		if ch.Final < ch.Cost && !ch.Provisional {
+			e.forgetRefusal()
+		}
+		if corrects && ch.Final != ch.Cost {
+			e.correct(float64(ch.Final-ch.Cost), now)
+		}
+		if s.recoverable != nil && sent >= e.synced {
+			e.learnUsage(float64(ch.Used), now+span(ch.ResetAfter), now)
+		}
+	})
+	s.sweepBy(e.idleAt(), now)
+}
+
+// oweExtra turns what a settlement adds into a mark, where it counts against the
+// share and is merged with the counter's other debts.
+func (s *shared) oweExtra(ch *store.Charge, paid bool, now float64) {
+	extra := float64(ch.Final - ch.Cost)
+	if extra <= 0 || !isCounted(ch) {
+		return
+	}
+	s.owe(counterOf(ch), ch, now, func(e *entry) {
+		if until := s.shareOf(e).serve(extra, now); paid {
+			e.markFrom(until).paid += extra
+		}
+	})
+}
+
+// queue keeps what is left of failed settlements once their extra cost is a mark:
+// refunds, releases, and the news that an estimate is final.
+func (s *shared) queue(charges []store.Charge) {
+	for i := range charges {
+		charges[i].Final, charges[i].Err = min(charges[i].Final, charges[i].Cost), nil
+	}
+	charges = slices.DeleteFunc(charges, func(ch store.Charge) bool { return ch.Final == ch.Cost && !ch.Provisional && !isSlot(&ch) })
+	switch {
+	case len(charges) == 0:
+	case s.stopped:
+		s.giveUpSettlements(charges, errClosed.Error())
+	case len(s.settlements) >= maxSettlements:
+		s.giveUpSettlements(charges, "too many settlements are waiting")
+	default:
+		s.settlements = append(s.settlements, charges)
+		s.payAfter(payInterval)
+	}
+}
+
+// settleShares settles charges that were served without the store.
+func (s *shared) settleShares(charges []store.Charge) {
+	now := s.lock()
+	defer s.unlock()
+	for i := range charges {
+		ch := &charges[i]
+		if ch.Final <= ch.Cost && s.book.find(counterOf(ch)) == nil {
+			continue // it has left its window, or was reset
+		}
+		s.owe(counterOf(ch), ch, now, func(e *entry) {
+			if ch.Provisional && e.annex != nil {
+				e.annex.pending = max(e.annex.pending-float64(ch.Cost), 0)
+			}
+			if ch.Final > ch.Cost {
+				s.shareOf(e).serve(float64(ch.Final-ch.Cost), now)
+			} else if ch.Final < ch.Cost {
+				s.shareOf(e).giveBack(ch, now)
+				e.forgetRefusal()
+			}
+		})
+	}
+	s.makeRoom(now)
 }

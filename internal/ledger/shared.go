@@ -3,105 +3,147 @@ package ledger
 import (
 	"context"
 	"errors"
-	"log/slog"
+	"hash/maphash"
+	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/internal/micros"
+	"github.com/weir/weir/internal/ticks"
 	"github.com/weir/weir/store"
+	"github.com/weir/weir/store/memstore"
 )
 
-// A sharedStore is a store outside this process, which can fail.
-type sharedStore struct {
-	store    store.Store
-	remote   store.Remote // nil unless the store is one
-	log      *slog.Logger
-	clock    micros.Clock
-	refusals refusalMemory
-	closed   atomic.Bool
-	leave    func()
+// shared is the ledger of a store outside this process, which can fail.
+type shared struct {
+	Config
+	store       store.Store
+	remote      store.Remote      // nil unless the store is one
+	recoverable store.Recoverable // the same
+	local       *memstore.Store   // for Instance rules, and for slots in an outage
 
-	degraded atomic.Bool
+	clock  micros.Clock
+	health health
+	fleet  fleet
+	closed atomic.Bool
+
+	// One lock is enough: it is held for a fraction of what a call to the store costs.
 	mu       sync.Mutex
-	since    time.Time     // when this outage began
-	failedAt time.Time     // its latest failure
-	wasDown  bool          // the store has said so during it
-	before   time.Duration // all earlier outages
+	book     book
+	sweeper  *time.Timer
+	sweepDue float64
+
+	localBytes int64
+	measuredAt float64
+
+	payer
+	losses losses
 }
 
-func newSharedStore(s store.Store, log *slog.Logger) *sharedStore {
-	remote, _ := s.(store.Remote)
-	return &sharedStore{store: s, remote: remote, log: log, clock: micros.NewClock(), leave: func() {}}
+func newShared(st store.Store, c Config) *shared {
+	s := &shared{Config: c, store: st, local: memstore.New(memstore.WithMaxBytes(localBytes)), clock: micros.NewClock(), sweepDue: never}
+	s.remote, _ = st.(store.Remote)
+	s.recoverable, _ = st.(store.Recoverable)
+	s.book.seed, s.book.maxBytes = maphash.MakeSeed(), maxBytes
+	s.fleet.leave = func() {}
+	s.fleet.instances.Store(int64(c.Instances))
+	s.paying = map[*entry]*payment{}
+	return s
 }
+
+// now is never 0, which stands for no time at all.
+func (s *shared) now() float64 { return float64(s.clock.Elapsed() + 1) }
+
+func (s *shared) lock() (now float64) {
+	s.mu.Lock()
+	return s.now()
+}
+
+// unlock logs what was given up, since the user's logger must not run under the lock.
+func (s *shared) unlock() {
+	lines := s.losses.lines
+	s.losses.lines = nil
+	s.mu.Unlock()
+	for _, line := range lines {
+		s.Log.Error("weir: giving up on what the store is owed", line...)
+	}
+}
+
+func span(d time.Duration) float64 { return float64(micros.Of(d)) }
+
+func duration(us float64) time.Duration {
+	return micros.Duration(int64(min(math.Ceil(max(us, 0)), micros.Max)))
+}
+
+func isLeaky(ch *store.Charge) bool { return ch.Limit.Algorithm() == store.AlgLeakyBucket }
+func isSlot(ch *store.Charge) bool  { return ch.Limit.Algorithm() == store.AlgConcurrent }
 
 var errClosed = errors.New("the limiter is closed")
 
-// apply calls the store. Every charge that got no answer has its Err set, and
-// the first is returned.
-func (s *sharedStore) apply(ctx context.Context, timeout time.Duration, op store.Op, charges []store.Charge) error {
+// call calls the store. Every charge that got no answer has its Err set, and the
+// first is returned.
+func (s *shared) call(ctx context.Context, op store.Op, charges []store.Charge) error {
+	sent := s.now()
 	var err error
-	switch {
-	case s.closed.Load() && op != store.Settle: // requests in flight may still finish
-		err = errClosed
-	case s.remote != nil:
-		err = s.remote.ApplyWithin(ctx, timeout, op, charges)
-	default:
-		bounded, cancel := context.WithTimeout(ctx, timeout)
+	if s.remote != nil {
+		err = s.remote.ApplyWithin(ctx, s.Timeout, op, charges)
+	} else {
+		bounded, cancel := ticks.WithTimeout(ctx, s.Timeout)
 		err = s.store.Apply(bounded, op, charges)
 		cancel()
 	}
 	first := err
 	for i := range charges {
-		switch {
-		case err != nil && op == store.Settle:
-			charges[i].Err = err
-		case err != nil:
-			charges[i].Result = store.Result{Err: err}
-		case first == nil:
+		if err != nil {
+			fail(op, &charges[i], err)
+		} else if first == nil {
 			first = charges[i].Err
 		}
 	}
 	if first == nil {
 		s.succeeded()
-	} else if ctx.Err() == nil && !s.closed.Load() {
-		s.failed(first)
+	} else if isOutage(ctx, first) {
+		s.failed(first, sent)
 	}
 	return first
 }
 
-func (s *sharedStore) failed(err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.failedAt = time.Now()
-	s.wasDown = s.wasDown || s.remote != nil && !s.remote.Healthy()
-	if !s.degraded.Swap(true) {
-		s.since = s.failedAt
-		s.log.Warn("weir: the store is failing; deciding without it", "error", err)
+// fail keeps the Result of a Settle, which is the store's receipt.
+func fail(op store.Op, ch *store.Charge, err error) {
+	if op != store.Settle {
+		ch.Result = store.Result{}
 	}
+	ch.Err = err
 }
 
-// succeeded ends an outage once all of the store works. Unless the store has
-// said that it was down, that takes a second without a failure: one bad counter
-// among good ones must not begin an outage with each request.
-func (s *sharedStore) succeeded() {
-	if !s.degraded.Load() || s.remote != nil && !s.remote.Healthy() {
-		return
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if (s.wasDown || time.Since(s.failedAt) >= time.Second) && s.degraded.Swap(false) {
-		lasted := time.Since(s.since)
-		s.before, s.wasDown = s.before+lasted, false
-		s.log.Info("weir: the store has recovered", "after", lasted.Round(time.Millisecond))
-	}
+// isOutage reports whether an error speaks against the store.
+func isOutage(ctx context.Context, err error) bool {
+	return err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrBacklog) && !errors.Is(err, store.ErrLost) && !errors.Is(err, errGrace)
 }
 
-func (s *sharedStore) degradedTime() time.Duration {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.degraded.Load() {
-		return s.before + time.Since(s.since)
+// whenKnown has f called with the outcome of each call that some of the charges
+// are in doubt about. It reports whether there is any.
+func (s *shared) whenKnown(charges []store.Charge, f func([]store.Charge)) bool {
+	var seen []store.Doubt
+	for i := range charges {
+		if doubt := s.doubtOf(charges[i].Err); doubt != nil && !slices.Contains(seen, doubt) {
+			seen = append(seen, doubt)
+			s.doubts.Add(1)
+			doubt.Then(func(known []store.Charge) {
+				f(known)
+				s.doubts.Add(-1)
+			})
+		}
 	}
-	return s.before
+	return len(seen) > 0
+}
+
+func (s *shared) doubtOf(err error) store.Doubt {
+	if err == nil || s.recoverable == nil {
+		return nil
+	}
+	doubt, _ := errors.AsType[store.Doubt](err)
+	return doubt
 }
