@@ -23,8 +23,9 @@ var (
 
 // disguise takes a line without its indent.
 func disguise(content string) string {
-	if rest, ok := strings.CutPrefix(content, "-\t"); ok {
-		content = "- " + strings.TrimLeft(rest, " \t")
+	if rest, ok := strings.CutPrefix(content, "-"); ok { // the library wants no tab after a dash
+		item := strings.TrimLeft(rest, " \t")
+		content = "-" + strings.Repeat(" ", len(rest)-len(item)) + item
 	}
 	if strings.Contains(content, "?") {
 		content = question.ReplaceAllStringFunc(content, func(s string) string { return strings.ReplaceAll(s, "?", hiddenQuestion) })

@@ -93,6 +93,7 @@ var mistakes = []struct {
 	{api("keys:", `  "\q`+secret+`": [1/s]`), 4, "backslash"},
 	{api("keys:", "  "+strings.Repeat(secret, 60)+": [1/s]", "  b: 1/s"), 4, `put "? " before`},
 	{api("keys:", "  a: 1/s", "   short"), 4, "not a limit"},
+	{api("keys: {" + secret + ":7/s}"), 3, "a space after"},
 	{api("limits: 1/s: 2/s"), 3, "second colon"},
 	{api("limits: - 1/s"), 3, "a dash"},
 	{api("ban: 1s # \u2028    dry_run: true"), 3, "not text"},

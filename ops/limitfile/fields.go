@@ -57,7 +57,7 @@ func shown(e entry) string {
 // run of characters than any count, unit or field.
 func mayBeSecret(w word) bool {
 	runs := strings.FieldsFunc(w.text, func(r rune) bool { return r == ' ' || r == '/' })
-	wrapped := len(runs) > 1 && !strings.Contains(reveal(w.source), w.text)
+	wrapped := len(runs) > 1 && !strings.Contains(reveal(w.source), strings.TrimSpace(w.text))
 	return wrapped || slices.ContainsFunc(runs, func(run string) bool { return len(run) > len("1_000_000_000") })
 }
 

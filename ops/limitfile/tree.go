@@ -68,6 +68,8 @@ func (b *builder) build(y *yaml.Node, depth int) (*node, *Error) {
 	n := &node{word: word{reveal(y.Value), y.Line, b.file.lineAt(y.Line).text}, size: len(y.Value) + 1}
 	if y.Style&yaml.DoubleQuotedStyle != 0 {
 		n.word.text = revealQuoted(y.Value)
+	} else if y.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
+		n.word.source = b.file.lineAt(y.Line + 1).text
 	}
 	switch {
 	case depth > maxDepth:

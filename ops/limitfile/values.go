@@ -14,6 +14,9 @@ func limitsOf(e entry) ([]core.Limit, *Error) {
 	items := e.value.items
 	switch e.value.shape {
 	case null:
+		if strings.Contains(e.name.text, ":") {
+			return nil, errorAt(e.name.line, "no limits are given; put a space after the name's colon, and %s", form)
+		}
 		return nil, errorAt(e.name.line, "no limits are given; %s, or remove the line", form)
 	case mapping:
 		return nil, errorAt(e.name.line, "this has fields in place of limits; %s", form)
