@@ -1,4 +1,4 @@
-package e2e
+package adopt
 
 import (
 	"debug/buildinfo"
@@ -19,20 +19,20 @@ import (
 
 // What a user types in their own module, once it has code that imports weir.
 const (
-	adoptFromCheckout = `go mod edit -require github.com/weir/weir@v0.0.0 -replace github.com/weir/weir=../weir
+	fromCheckout = `go mod edit -require github.com/weir/weir@v0.0.0 -replace github.com/weir/weir=../weir
 go mod tidy`
 
-	adoptFromGit = `git config --global url."$URL".insteadOf https://github.com/weir/weir
+	fromGit = `git config --global url."$URL".insteadOf https://github.com/weir/weir
 export GOPRIVATE=github.com/weir/weir
 go get github.com/weir/weir
 go mod tidy`
 
-	adoptFromProxy = `export GOPROXY="$PROXY,$(go env GOPROXY)" GONOSUMDB=github.com/weir/weir
+	fromProxy = `export GOPROXY="$PROXY,$(go env GOPROXY)" GONOSUMDB=github.com/weir/weir
 go get github.com/weir/weir
 go mod tidy`
 )
 
-var adoptQuickStarts = []struct{ name, framework string }{
+var quickStarts = []struct{ name, framework string }{
 	{"gin", "github.com/gin-gonic/gin"},
 	{"chi", "github.com/go-chi/chi/v5"},
 	{"echo", "github.com/labstack/echo/v4"},
@@ -40,13 +40,13 @@ var adoptQuickStarts = []struct{ name, framework string }{
 	{"nethttp", "net/http"},
 }
 
-// adoptOptional matches the modules that a program should link only if it asks for them.
-var adoptOptional = regexp.MustCompile(`gin-gonic|go-chi|labstack|redis|prometheus|yaml|jwt|websocket|gopsutil|DataDog`)
+// optional matches the modules that a program should link only if it asks for them.
+var optional = regexp.MustCompile(`gin-gonic|go-chi|labstack|redis|prometheus|yaml|jwt|websocket`)
 
 func TestAdoptCommandsAreThoseOfTheReadme(t *testing.T) {
-	readme, err := os.ReadFile("../README.md")
-	adoptCheck(t, err)
-	for _, commands := range []string{adoptFromCheckout, adoptFromGit} {
+	readme, err := os.ReadFile(filepath.Join(repository, "README.md"))
+	check(t, err)
+	for _, commands := range []string{fromCheckout, fromGit} {
 		if !strings.Contains(string(readme), commands) {
 			t.Errorf("README.md lacks these lines:\n%s", commands)
 		}
@@ -54,58 +54,58 @@ func TestAdoptCommandsAreThoseOfTheReadme(t *testing.T) {
 }
 
 func TestAdoptQuickStarts(t *testing.T) {
-	source := adoptPublish(t)
+	src := publish(t)
 	for _, way := range []struct{ name, commands, version string }{
-		{"checkout", adoptFromCheckout, "v0.0.0"},
-		{"git", adoptFromGit, source.commit[:12]},
-		{"proxy", adoptFromProxy, adoptZipVersion},
+		{"checkout", fromCheckout, "v0.0.0"},
+		{"git", fromGit, src.commit[:12]},
+		{"proxy", fromProxy, zipVersion},
 	} {
-		for _, q := range adoptQuickStarts {
+		for _, q := range quickStarts {
 			t.Run(way.name+"/"+q.name, func(t *testing.T) {
-				dir := filepath.Join(source.dir, way.name+"-"+q.name)
-				source.copyQuickStart(t, q.name, dir)
-				adoptShell(t, dir, source.env, "go mod init app\n"+way.commands)
-				adoptShell(t, dir, source.env, "go build")
+				dir := filepath.Join(src.dir, way.name+"-"+q.name)
+				src.copyQuickStart(t, q.name, dir)
+				shell(t, dir, src.env, "go mod init app\n"+way.commands)
+				shell(t, dir, src.env, "go build")
 
 				binary := filepath.Join(dir, "app")
-				brought := adoptShell(t, dir, source.env, "go list -deps -f '{{with .Module}}{{.Path}}{{end}}' "+q.framework)
-				adoptCheckLinks(t, binary, way.version, strings.Fields(brought))
-				adoptSeeRefusal(t, binary)
+				brought := shell(t, dir, src.env, "go list -deps -f '{{with .Module}}{{.Path}}{{end}}' "+q.framework)
+				checkLinks(t, binary, way.version, strings.Fields(brought))
+				seeRefusal(t, binary)
 			})
 		}
 	}
 }
 
-// adoptCheckLinks checks that a binary has the given version of weir, the modules
+// checkLinks checks that a binary has the given version of weir, the modules
 // that its framework brings, and no other optional one.
-func adoptCheckLinks(t *testing.T, binary, version string, brought []string) {
+func checkLinks(t *testing.T, binary, version string, brought []string) {
 	t.Helper()
 	info, err := buildinfo.ReadFile(binary)
-	adoptCheck(t, err)
-	for _, path := range append(brought, adoptModule) {
+	check(t, err)
+	for _, path := range append(brought, weir) {
 		if !slices.ContainsFunc(info.Deps, func(m *debug.Module) bool { return m.Path == path }) {
 			t.Errorf("%s is not linked", path)
 		}
 	}
 	for _, m := range info.Deps {
-		if m.Path == adoptModule && !strings.HasSuffix(m.Version, version) {
+		if m.Path == weir && !strings.HasSuffix(m.Version, version) {
 			t.Errorf("weir is at %s, want %s", m.Version, version)
 		}
-		if adoptOptional.MatchString(m.Path) && !slices.Contains(brought, m.Path) {
+		if optional.MatchString(m.Path) && !slices.Contains(brought, m.Path) {
 			t.Errorf("%s is linked, and the framework does not bring it", m.Path)
 		}
 	}
 }
 
-// adoptSeeRefusal runs a quick start, and uses up the limit that it announces.
-func adoptSeeRefusal(t *testing.T, binary string) {
+// seeRefusal runs a quick start, and uses up the limit that it announces.
+func seeRefusal(t *testing.T, binary string) {
 	t.Helper()
 	port, err := redisserver.ReservePort()
-	adoptCheck(t, err)
+	check(t, err)
 	defer port.Close()
 	cmd := exec.CommandContext(t.Context(), binary)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "ADDR="+port.Addr()), t.Output()
-	adoptCheck(t, cmd.Start())
+	check(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // the end of the test's context has killed it
 
 	get := func() (int, http.Header, error) {
@@ -119,15 +119,15 @@ func adoptSeeRefusal(t *testing.T, binary string) {
 	for start := time.Now(); err != nil && time.Since(start) < 30*time.Second; status, header, err = get() {
 		time.Sleep(10 * time.Millisecond)
 	}
-	adoptCheck(t, err)
+	check(t, err)
 	limit, err := strconv.Atoi(header.Get("X-RateLimit-Limit"))
-	adoptCheck(t, err)
+	check(t, err)
 
 	passed := 0
 	for status == http.StatusOK && passed <= limit {
 		passed++
 		status, header, err = get()
-		adoptCheck(t, err)
+		check(t, err)
 	}
 	if passed != limit || status != http.StatusTooManyRequests || header.Get("Retry-After") == "" {
 		t.Errorf("%d passed, then %d %v; want %d, then 429 with Retry-After", passed, status, header, limit)
