@@ -3,7 +3,7 @@
 package core_test
 
 import (
-	"strconv"
+	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -72,14 +72,15 @@ func TestAllocManyOverridesAndAHook(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		lim := newLimiter(t)
 		p := lim.Policy(core.By("r", keyfunc.IP(), core.PerSecond(1000)))
+		address := func(i int) string { return fmt.Sprintf("10.0.%d.%d", i/256, i%256) }
 		block := func(key string) {
 			must(t, lim.Override(t.Context(), core.Override{Rule: "r", Key: key, Limits: limits(core.PerHour(0))}))
 		}
 		for i := range 10_000 {
-			block(strconv.Itoa(i))
+			block(address(i))
 		}
 		for i := range 10_000 {
-			equal(t, "a blocked key", allow(t, p, strconv.Itoa(i)).Reason, core.NeverFits)
+			equal(t, "a blocked key", allow(t, p, address(i)).Reason, core.NeverFits)
 		}
 		wantNoAllocation(t, "a key without an override", p, true)
 		block("192.0.2.1")

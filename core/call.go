@@ -72,7 +72,7 @@ func (p *Policy) Peek(ctx context.Context, key string) (Decision, error) {
 
 func (p *Policy) direct(ctx context.Context, m mode, key string, cost int) (d Decision, err error) {
 	if limit := p.soleLimit(); limit != nil && m == 0 && cost == 1 {
-		err = p.decideSole(ctx, nil, limit, p.sole.counted(key), new(store.Charge), &d)
+		err = p.decideSole(ctx, nil, limit, p.sole.counted(p.sole.about.Counted(key)), new(store.Charge), &d)
 		return d, err
 	}
 	a := p.limiter.begin(m)

@@ -8,7 +8,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/breaker"
 	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/overrides"
 	"github.com/weir/weir/internal/ready"
 	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/keyfunc"
@@ -20,16 +22,16 @@ const minSpan = time.Millisecond
 // A rule is a Rule in use.
 type rule struct {
 	Rule
+	about     ready.Description // of Key
 	scope     Scope
 	failure   Failure
 	terms     ledger.Terms
 	settings  atomic.Pointer[settings]
-	overrides *overrideSet
-	breakers  breakerSet
+	overrides *overrides.Set
+	breakers  *breaker.Set
 	tallies   []tally
 	meter     *ledger.Meter // if it is its policy's sole rule; counts what the tallies do not
 
-	byRoute       bool
 	declaresSlots bool // the code gives it a Concurrent limit
 
 	log         *slog.Logger
@@ -60,10 +62,13 @@ func (l *Limiter) compile(def Rule) *rule {
 		def.Breaker = new(*def.Breaker)
 	}
 	r := &rule{Rule: def, scope: def.Scope, failure: def.Failure, log: l.log.With("rule", def.Name)}
-	r.byRoute = r.keyIs(keyfunc.Route())
+	r.about = ready.Describe(r.Key)
+	if r.Breaker != nil {
+		r.breakers = r.newBreakers()
+	}
 	if r.scope == 0 {
 		r.scope = PerClient
-		if r.Key == nil || r.byRoute || r.keyIs(keyfunc.Host()) {
+		if r.Key == nil || r.keyedByService() {
 			r.scope = Shared
 		}
 	}
@@ -100,9 +105,9 @@ func clonePlans(plans map[string][]Limit) map[string][]Limit {
 	return clone
 }
 
-// keyIs works for the key functions that are not closures.
-func (r *rule) keyIs(f keyfunc.Func) bool {
-	return ready.Describe(r.Key).Kind == ready.Describe(f).Kind
+// keyedByService reports whether the rule's keys are routes or hosts, and so no client's own.
+func (r *rule) keyedByService() bool {
+	return r.about.Kind == ready.Route || r.about.Kind == ready.Host
 }
 
 // has reports whether any limit, of any plan or key, is of a kind.
@@ -124,7 +129,7 @@ func (s *settings) scaled(l Limit) Limit {
 
 // limitsFor picks the limits that apply to a key. req is nil in a direct call.
 func (r *rule) limitsFor(s *settings, key, plan string, req *request.State) []Limit {
-	if o := r.overrides.forKey(key); o != nil {
+	if o := r.overrides.ForKey(key); o != nil {
 		return o.Limits
 	}
 	if len(s.keys) > 0 {
@@ -135,7 +140,7 @@ func (r *rule) limitsFor(s *settings, key, plan string, req *request.State) []Li
 	if plan == "" && r.Plan != nil && req != nil {
 		plan = r.Plan(viewOf(req))
 	}
-	if o := r.overrides.forPlan(plan); o != nil {
+	if o := r.overrides.ForPlan(plan); o != nil {
 		return o.Limits
 	}
 	if r.LimitsFor != nil && req != nil {

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/weir/weir/internal/keytext"
 )
 
 // A Config changes how much rules allow, by their names. What it leaves out is
@@ -17,7 +19,7 @@ type Config map[string]RuleConfig
 type RuleConfig struct {
 	Limits []Limit
 	Plans  map[string][]Limit // each adds a plan, or replaces the one of that name
-	Keys   map[string][]Limit // an address may be in any spelling
+	Keys   map[string][]Limit // in any spelling, as for an [Override]
 	Ban    *time.Duration
 	DryRun *bool
 }
@@ -36,7 +38,7 @@ func (e *ConfigError) Error() string {
 	case e.Field == "plans":
 		where = fmt.Sprintf("plan %q: ", e.Name)
 	case e.Field == "keys" && e.Name != "":
-		where = fmt.Sprintf("key %q: ", KeyOf(e.Name).String())
+		where = fmt.Sprintf("key %q: ", keytext.Shorten(e.Name))
 	}
 	return fmt.Sprintf("rule %q: %s%v", e.Rule, where, e.Err)
 }
@@ -50,7 +52,13 @@ func (l *Limiter) Configure(c Config) error {
 	defer l.mu.Unlock()
 	next, err := l.settingsFor(c)
 	for r, s := range next {
-		r.warnOfLoss(r.install(s), s)
+		old := r.install(s)
+		r.warnOfLoss(old, s)
+		for key := range s.keys {
+			if old.keys[key] == nil {
+				r.warnOfDoubt(key)
+			}
+		}
 	}
 	l.changes.raise()
 	return err
@@ -127,9 +135,9 @@ func (r *rule) configured(c RuleConfig) (*settings, error) {
 		case r.Key == nil:
 			err = errors.New("the rule has one counter for everybody and no keys; set its limits")
 		case text == "":
-			err = fmt.Errorf("a key cannot be empty; for requests without one write %q", emptyKey)
+			err = fmt.Errorf("a key cannot be empty; for requests without one write %q", keytext.Empty)
 		case s.keys[key] != nil:
-			err = fmt.Errorf("another entry also names the client %v; keep one", KeyOf(key))
+			err = fmt.Errorf("another entry also names the client %v; keep one", r.shown(key))
 		}
 		if err != nil {
 			return nil, &ConfigError{r.Name, "keys", text, err}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir/weir/internal/breaker"
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/store"
 )
@@ -52,7 +53,7 @@ func (l *Limiter) try(ctx context.Context, a *attempt, d *Decision) error {
 		err = a.failed(err)
 	}
 	if !d.Allowed && len(a.guards) > 0 {
-		leaveBreakers(a.guards, errExcluded)
+		a.leaveBreakers(breaker.Excluded)
 	}
 	return err
 }
@@ -123,7 +124,7 @@ func (l *Limiter) holdForTurn(ctx context.Context, a *attempt, d *Decision) erro
 	if err != nil {
 		// The turn is forfeited, since later ones were given on top of it.
 		l.ledger.Refund(ctx, &a.Request, func(ch *store.Charge) bool { return !isLeaky(ch.Limit) })
-		leaveBreakers(a.guards, errExcluded)
+		a.leaveBreakers(breaker.Excluded)
 		return err
 	}
 	d.ResetAfter = max(d.ResetAfter-delay, 0)

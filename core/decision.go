@@ -25,7 +25,7 @@ type Decision struct {
 	// RetryAfter is when the same request would pass; 0 if it did, or never will.
 	RetryAfter time.Duration
 
-	// ResetAfter is when the allowance is whole again.
+	// ResetAfter is when the allowance is fully replenished.
 	ResetAfter time.Duration
 
 	// Degraded says that some of the decision was made without the shared store.
@@ -35,20 +35,30 @@ type Decision struct {
 // A Reason says why a request was refused. It is zero for one that was allowed.
 type Reason uint8
 
-// The reasons.
+// The reasons. Their values never change.
 const (
-	Exceeded    = Reason(store.Exceeded)  // the allowance is used up
-	NeverFits   = Reason(store.Never)     // the cost is more than the limit, or the limit is 0
-	Banned      = Reason(store.Banned)    // the key is banned, or the outbound host is paused
-	QueueFull   = Reason(store.QueueFull) // a leaky bucket has no place left
-	Busy        = Reason(store.Busy)      // every Concurrent slot is held; RetryAfter is a hint of 1 s
-	BreakerOpen = Busy + 1                // the rule's breaker is open
+	Exceeded    Reason = 1 // the allowance is used up
+	NeverFits   Reason = 2 // the cost is more than the limit, or the limit is 0
+	Banned      Reason = 3 // the key is banned, or an outbound call is paused
+	QueueFull   Reason = 4 // a leaky bucket has no place left
+	Busy        Reason = 5 // every Concurrent slot is held; RetryAfter is a hint of 1 s
+	BreakerOpen Reason = 6 // the rule's breaker is open
+	Unsettled   Reason = 7 // it would pass if cost that is yet to be settled came back; RetryAfter is a hint of at most 1 s
+)
+
+var (
+	reasons = [...]Reason{
+		store.Exceeded: Exceeded, store.Never: NeverFits, store.Banned: Banned,
+		store.QueueFull: QueueFull, store.Busy: Busy, store.Unsettled: Unsettled,
+	}
+	reasonNames = []string{
+		0: "allowed", Exceeded: "exceeded", NeverFits: "can never fit", Banned: "banned",
+		QueueFull: "queue full", Busy: "busy", BreakerOpen: "breaker open", Unsettled: "unsettled",
+	}
 )
 
 // String returns the reason in words, such as "queue full".
-func (r Reason) String() string {
-	return nameOf(r, "allowed", "exceeded", "can never fit", "banned", "queue full", "busy", "breaker open")
-}
+func (r Reason) String() string { return nameOf(r, reasonNames...) }
 
 // MarshalText returns the same as String, for JSON and logs.
 func (r Reason) MarshalText() ([]byte, error) { return []byte(r.String()), nil }

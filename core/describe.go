@@ -24,7 +24,7 @@ func (a *attempt) describe(d *Decision) {
 }
 
 func (d *Decision) describe(ch *store.Charge) {
-	d.Allowed, d.Reason, d.Rule = ch.Verdict == store.Fits, Reason(ch.Verdict), ch.Rule
+	d.Allowed, d.Reason, d.Rule = ch.Verdict == store.Fits, reasons[ch.Verdict], ch.Rule
 	d.Limit, d.Remaining, d.RetryAfter, d.ResetAfter = ch.Limit.Capacity(), ch.Remaining, ch.RetryAfter, ch.ResetAfter
 }
 

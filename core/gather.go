@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weir/weir/internal/keytext"
 	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/keyfunc"
 	"github.com/weir/weir/store"
@@ -123,7 +124,7 @@ func (a *attempt) addLimit(r *rule, s *settings, key string, limit Limit, cost i
 	ch.Provisional = r.Settle != nil && a.mode&canFinish != 0 || s.ban > 0 && a.mode&inHandler != 0
 	if !s.dryRun {
 		ch.Ban = s.ban
-		ch.StartsBan = s.ban > 0 && a.mode&canWait == 0 && key != emptyKey
+		ch.StartsBan = s.ban > 0 && a.mode&canWait == 0 && key != keytext.Empty
 	}
 	a.settles = a.settles || ch.Provisional
 	a.slotted = a.slotted || isConcurrent(limit)

@@ -1,22 +1,12 @@
 package core
 
 import (
-	"encoding/hex"
 	"fmt"
 	"io"
-	"strings"
-	"unicode"
 	"unsafe"
 
+	"github.com/weir/weir/internal/keytext"
 	"github.com/weir/weir/internal/request"
-	"github.com/weir/weir/store"
-)
-
-const (
-	emptyKey  = "(empty)" // for requests whose key function returns ""
-	globalKey = "(all)"   // how the key of a rule without a key function is shown; it is ""
-
-	maxKeyBytes = 1024
 )
 
 // A Key is a rule's key that is safe to print, log and marshal: all of those
@@ -40,37 +30,26 @@ func KeyOf(whole string) Key {
 	return Key{data: unsafe.StringData(whole), size: len(whole)}
 }
 
-// shown wraps one of the rule's keys. A direct call may have given a rule for
-// routes any text, so the text must look like a route too.
+// shown wraps one of the rule's keys.
 func (r *rule) shown(text string) Key {
 	key := KeyOf(text)
-	key.route = r.byRoute && (strings.Contains(text, " /") || text == "(unmatched)")
+	key.route = r.about.IsRoute(text)
 	return key
 }
 
 // String returns an address or a route whole. Any other key may be a secret, and
 // is cut to its first few characters and a short hash, as in "sk_l…3f9a1c".
 func (k Key) String() string {
-	whole := k.Whole()
-	// An IPv6 zone is free text.
-	if k.route || isAddress(whole) && !strings.Contains(whole, "%") || whole == emptyKey || whole == globalKey {
-		return whole
+	if k.route {
+		return k.Whole()
 	}
-	runes := []rune(whole[:min(len(whole), 64)])
-	start := strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return '?'
-	}, string(runes[:min(len(runes)/3, 8)]))
-	digest := store.DigestOf(whole)
-	return start + "…" + hex.EncodeToString(digest[:3])
+	return keytext.Shorten(k.Whole())
 }
 
 // Whole returns the key as [Limiter.Reset] and [Override] take it. Do not show or store it.
 func (k Key) Whole() string {
 	if k.size == 0 {
-		return globalKey
+		return keytext.Global
 	}
 	return unsafe.String(k.data, k.size)
 }
@@ -97,16 +76,16 @@ func (r *rule) keyOf(c *Call, req *request.State) string {
 			req.Given = key
 		}
 		if found := r.Key(viewOf(req)); !named || req.GivenRead {
-			key = found
+			return r.counted(found)
 		}
 	}
-	return r.counted(key)
+	return r.counted(r.about.Counted(key))
 }
 
 // counted returns the key under which the rule counts a caller's. It is apart from
 // standIn so that it is inlined.
 func (r *rule) counted(key string) string {
-	if r.Key != nil && key != "" && len(key) <= maxKeyBytes {
+	if r.Key != nil && key != "" && len(key) <= keytext.MaxBytes {
 		return key
 	}
 	return r.standIn(key)
@@ -119,21 +98,26 @@ func (r *rule) standIn(key string) string {
 	if key == "" {
 		r.warn(emptyKeyMistake)
 	}
-	return boundedKey(key)
+	return keytext.Bounded(key)
 }
 
-// boundedKey gives the empty key its name, and a huge one a short stand-in.
-func boundedKey(key string) string {
-	if key == "" {
-		return emptyKey
+// typedKey returns the key that a direct call with this text is counted under.
+func (r *rule) typedKey(text string) string {
+	if r.Key == nil {
+		return ""
 	}
-	if len(key) > maxKeyBytes {
-		return digestKey(key)
-	}
-	return key
+	return keytext.Bounded(r.about.Counted(text))
 }
 
-func digestKey(key string) string {
-	digest := store.DigestOf(key)
-	return key[:32] + "…" + hex.EncodeToString(digest[:])
+// checkTyped refuses text that is to get limits of its own, and can be no request's key.
+func (r *rule) checkTyped(text string) error {
+	_, err := r.about.Typed(text)
+	return err
+}
+
+// warnOfDoubt logs a key with limits of its own that requests may well not have.
+func (r *rule) warnOfDoubt(key string) {
+	if advice := r.about.Doubt(key); advice != "" {
+		r.log.Warn("weir: a key has limits of its own, but requests may not have it", "key", r.shown(key), "fix", advice)
+	}
 }

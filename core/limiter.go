@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/overrides"
 	"github.com/weir/weir/store"
 	"github.com/weir/weir/store/memstore"
 )
@@ -20,9 +21,10 @@ import (
 // A Limiter holds a store and the rules that count in it. A program usually has
 // one. It is safe for concurrent use.
 type Limiter struct {
-	ledger  *ledger.Ledger
-	log     *slog.Logger
-	failure Failure
+	ledger    *ledger.Ledger
+	overrides *overrides.Table
+	log       *slog.Logger
+	failure   Failure
 
 	attempts   sync.Pool
 	stripes    int
@@ -33,10 +35,9 @@ type Limiter struct {
 
 	reloadFailures atomic.Uint64
 
-	mu        sync.RWMutex
-	rules     map[string]*rule
-	policies  [][]*rule
-	overrides map[string]*overrideSet // also for rules that are yet to be declared
+	mu       sync.RWMutex
+	rules    map[string]*rule
+	policies [][]*rule
 }
 
 // An Option configures [New].
@@ -88,17 +89,17 @@ func New(opts ...Option) *Limiter {
 		panic(fmt.Sprintf("weir: WithInstances needs 1 or more, got %d", o.instances))
 	}
 	l := &Limiter{
-		log:       o.log,
-		failure:   o.failure,
-		stripes:   1 << bits.Len(uint(4*runtime.GOMAXPROCS(0)-1)),
-		rules:     map[string]*rule{},
-		overrides: map[string]*overrideSet{},
+		log:     o.log,
+		failure: o.failure,
+		stripes: 1 << bits.Len(uint(4*runtime.GOMAXPROCS(0)-1)),
+		rules:   map[string]*rule{},
 	}
 	l.attempts.New = func() any { return &attempt{stripe: int(l.nextStripe.Add(1)) % l.stripes} }
 	l.pause = l.compile(Rule{Name: pauseRule, Hidden: true, Failure: FailLocal})
+	l.overrides = overrides.NewTable(o.log, l.changes.raise)
 	l.ledger = ledger.New(o.store, ledger.Config{
 		Log: o.log, Timeout: o.timeout, Instances: o.instances,
-		Rules: l.ruleNames, Record: l.applyRecord, Wake: l.changes.raise,
+		Rules: l.ruleNames, Record: l.overrides.Apply, Wake: l.changes.raise,
 	})
 	return l
 }

@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/weir/weir/internal/keytext"
 	"github.com/weir/weir/internal/request"
-	"github.com/weir/weir/keyfunc"
 )
 
 // pauseRule is the name under which hosts are paused. A pause is a ban on the
@@ -26,7 +26,7 @@ func (p *Policy) AcquireOutbound(r *http.Request) (*Ticket, error) {
 	return t, err
 }
 
-func hostOf(req *request.State) string { return boundedKey(keyfunc.Host()(viewOf(req))) }
+func hostOf(req *request.State) string { return keytext.Bounded(keytext.Host(req.HTTP.URL)) }
 
 // Pause makes the limiter's outbound calls to the ticket's host wait for d, on
 // every instance. It does nothing on a ticket that is not from AcquireOutbound.

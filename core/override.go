@@ -3,13 +3,13 @@ package core
 import (
 	"cmp"
 	"context"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/weir/weir/internal/keytext"
+	"github.com/weir/weir/internal/overrides"
 	"github.com/weir/weir/store"
 )
 
@@ -18,7 +18,7 @@ type Override struct {
 	Rule string
 
 	// Exactly one of Key, Plan and AllKeys is set, so that an empty id cannot
-	// block everybody. An address may be in any spelling.
+	// block everybody. Key may be in any spelling, and is refused if no request can have it.
 	Key, Plan string
 	AllKeys   bool
 
@@ -34,7 +34,7 @@ type Override struct {
 // rule. It is in force here on return, and on other instances within a second.
 // While a shared store is down, it fails.
 func (l *Limiter) Override(ctx context.Context, o Override) error {
-	r, entry, err := l.target(o)
+	r, entry, err := l.target(o, true)
 	if err != nil {
 		return err
 	}
@@ -45,29 +45,40 @@ func (l *Limiter) Override(ctx context.Context, o Override) error {
 		return ruleError(o.Rule, err)
 	}
 	r.warnOfNoEffect(o)
-	entry.Limits = o.Limits
-	data, err := json.Marshal(entry)
+	if entry.Limits = o.Limits; o.For > 0 {
+		entry.Expires = time.Now().Add(o.For)
+	}
+	record, err := entry.Record()
 	if err != nil {
 		return ruleError(o.Rule, err)
-	}
-	record := store.Record{ID: entry.id(), Data: string(data)}
-	if o.For > 0 {
-		record.Expires = time.Now().Add(o.For)
 	}
 	return l.publish(ctx, record)
 }
 
+// warnOfNoEffect logs an override that may well change nothing. It is no error,
+// since only the program knows which keys and plans it will bring.
+func (r *rule) warnOfNoEffect(o Override) {
+	s := r.settings.Load()
+	if _, known := s.plans[o.Plan]; o.Plan != "" && !known {
+		r.log.Warn("weir: an override is for a plan that the rule does not list", "plan", o.Plan, "fix", "check its spelling")
+	}
+	if s.dryRun {
+		r.log.Warn("weir: an override is for a dry run, which refuses nobody", "fix", "switch the rule's DryRun off, or override another rule")
+	}
+	r.warnOfDoubt(r.typedKey(o.Key))
+}
+
 // ClearOverride clears the override for o's key, plan or whole rule, if there is one.
 func (l *Limiter) ClearOverride(ctx context.Context, o Override) error {
-	_, entry, err := l.target(o)
+	_, entry, err := l.target(o, false)
 	if err != nil {
 		return err
 	}
-	return l.publish(ctx, store.Record{ID: entry.id()})
+	return l.publish(ctx, store.Record{ID: entry.ID()})
 }
 
 // target returns the rule of an override, and an entry that says whom it is for.
-func (l *Limiter) target(o Override) (*rule, *override, error) {
+func (l *Limiter) target(o Override, setting bool) (*rule, *overrides.Entry, error) {
 	r, err := l.findRule(o.Rule)
 	if err != nil {
 		return nil, nil, err
@@ -76,23 +87,22 @@ func (l *Limiter) target(o Override) (*rule, *override, error) {
 	switch {
 	case hasKey && hasPlan || (hasKey || hasPlan) == o.AllKeys:
 		err = errors.New("an override needs exactly one of Key, Plan and AllKeys")
-	case hasKey && r.Key == nil && o.Key != globalKey:
+	case hasKey && r.Key == nil && o.Key != keytext.Global:
 		err = errors.New("it has one counter for everybody and no keys; set AllKeys")
 	case hasPlan && r.Plan == nil && len(r.settings.Load().plans) == 0:
 		err = errors.New("it has no plans; set Key or AllKeys")
 	case len(o.Plan) > maxNameBytes:
 		err = fmt.Errorf("a plan's name is at most %d bytes, got %d", maxNameBytes, len(o.Plan))
-	default:
+	case hasKey && setting:
 		err = r.checkTyped(o.Key)
 	}
 	if err != nil {
 		return nil, nil, ruleError(o.Rule, err)
 	}
-	entry := &override{Rule: o.Rule, Plan: o.Plan}
+	entry := &overrides.Entry{Rule: o.Rule, Plan: o.Plan}
 	if hasKey && r.Key != nil {
 		key := r.typedKey(o.Key)
-		digest := store.DigestOf(key)
-		entry.Digest, entry.Filter, entry.Label = hex.EncodeToString(digest[:]), filterOf(key), r.shown(key).String()
+		entry.SetKey(key, r.shown(key).String())
 	}
 	return r, entry, nil
 }
@@ -121,19 +131,13 @@ func (o ActiveOverride) Clear(ctx context.Context) error {
 
 // Overrides lists the overrides in force, by rule.
 func (l *Limiter) Overrides() []ActiveOverride {
-	l.mu.RLock()
 	var list []ActiveOverride
-	for _, set := range l.overrides {
-		for id, o := range set.byID {
-			if o.live() {
-				list = append(list, ActiveOverride{
-					ID: id, Rule: o.Rule, Key: o.Label, Plan: o.Plan, AllKeys: o.Digest == "" && o.Plan == "",
-					Limits: slices.Clone(o.Limits), Expires: o.expires, limiter: l,
-				})
-			}
-		}
+	for id, e := range l.overrides.Live() {
+		list = append(list, ActiveOverride{
+			ID: id, Rule: e.Rule, Key: e.Label, Plan: e.Plan, AllKeys: e.Digest == "" && e.Plan == "",
+			Limits: slices.Clone(e.Limits), Expires: e.Expires, limiter: l,
+		})
 	}
-	l.mu.RUnlock()
 	slices.SortFunc(list, func(a, b ActiveOverride) int { return cmp.Compare(a.ID, b.ID) })
 	return list
 }

@@ -53,8 +53,7 @@ func (l *Limiter) newPolicy(defs []Rule) (*Policy, error) {
 		return nil, ruleError(r.Name, err)
 	}
 	for _, r := range p.rules {
-		r.overrides = l.overridesOf(r.Name)
-		r.dropInvalidOverrides()
+		r.overrides = l.overrides.Declare(r.Name, r.validateLimits)
 		l.rules[r.Name] = r
 	}
 	if r := p.rules[0]; len(p.rules) == 1 && r.Match == nil && r.Cost == nil && !r.Hidden {

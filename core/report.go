@@ -61,7 +61,7 @@ func (l *Limiter) report(ctx context.Context, a *attempt, d *Decision) {
 		}
 		switch {
 		case worst.DryRun && worst.Verdict != store.Fits:
-			l.reportRefusal(ctx, a, ln.rule, ln.key, Reason(worst.Verdict), worst.RetryAfter, true)
+			l.reportRefusal(ctx, a, ln.rule, ln.key, reasons[worst.Verdict], worst.RetryAfter, true)
 		case d.Allowed:
 			ln.rule.tallies[a.stripe].allowed.Add(1)
 		case d.Rule == ln.rule.Name:

@@ -11,7 +11,7 @@ import (
 // memory for every request, as an adapter's By does, or nil. Such a policy has
 // nothing to gather, order, compare or wait for, and its meter does the counting.
 func (p *Policy) soleLimit() *Limit {
-	if p.sole == nil || !p.sole.overrides.empty() {
+	if p.sole == nil || !p.sole.overrides.Empty() {
 		return nil
 	}
 	return p.sole.settings.Load().sole

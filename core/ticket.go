@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/breaker"
 	"github.com/weir/weir/store"
 )
 
@@ -47,7 +48,7 @@ func (l *Limiter) newTicket(ctx context.Context, a *attempt, adm *Admission) *Ti
 	if a.settles || len(a.guards) > 0 {
 		t.ctx, t.notes = withNotes(ctx, a.req.Outbound || a.req.HTTP == nil)
 	}
-	if timeout := breakerTimeout(a.guards); timeout > 0 {
+	if timeout := a.breakerTimeout(); timeout > 0 {
 		t.ctx, t.cancel = context.WithTimeoutCause(t.ctx, timeout, errBreakerTimeout)
 	}
 	return t
@@ -107,7 +108,7 @@ func (t *Ticket) Settle(n int) error {
 	if n < 0 {
 		return fmt.Errorf("weir: %w, got %d", ErrNegativeCost, n)
 	}
-	return t.close(func(*rule, int) int { return n }, false, nil)
+	return t.close(func(*rule, int) int { return n }, false, breaker.Excluded)
 }
 
 // Done releases the ticket's Concurrent slots, at most once. To a breaker the
@@ -144,7 +145,7 @@ func (t *Ticket) Finish(status int) {
 
 // close settles the charges if finalCost is not nil, and ends the work if done
 // is set, in one call of the store.
-func (t *Ticket) close(finalCost func(r *rule, cost int) int, done bool, verdict error) error {
+func (t *Ticket) close(finalCost func(r *rule, cost int) int, done bool, verdict breaker.Outcome) error {
 	if t == nil {
 		return nil
 	}
@@ -188,13 +189,13 @@ func (t *Ticket) setFinalCosts(finalCost func(r *rule, cost int) int) {
 	}
 }
 
-func (t *Ticket) endWork(verdict error) {
+func (t *Ticket) endWork(verdict breaker.Outcome) {
 	for i := 0; !t.settled && t.work.mode&inHandler != 0 && i < len(t.work.lines); i++ {
 		if r := t.work.lines[i].rule; r.Settle != nil {
 			r.warn(unsettledMistake)
 		}
 	}
-	leaveBreakers(t.work.guards, verdict)
+	t.work.leaveBreakers(verdict)
 	if t.stopWatching != nil {
 		t.stopWatching()
 	}
@@ -204,25 +205,16 @@ func (t *Ticket) endWork(verdict error) {
 }
 
 // verdict is what a breaker makes of the work's end.
-func (t *Ticket) verdict(status int) error {
+func (t *Ticket) verdict(status int) breaker.Outcome {
 	switch {
 	case len(t.work.guards) == 0:
-		return nil
+		return breaker.Excluded
 	case t.TimedOut():
-		return errBreakerTimeout
+		return breaker.Failed
 	case errors.Is(t.parentErr(), context.Canceled) || t.notes.refused.Load() && status >= http.StatusTooManyRequests:
-		return errExcluded
+		return breaker.Excluded
 	case status >= 500 || t.parentErr() != nil:
-		return errFailed
+		return breaker.Failed
 	}
-	return nil
-}
-
-func breakerTimeout(guards []guard) (shortest time.Duration) {
-	for _, g := range guards {
-		if d := g.rule.Breaker.Timeout; d > 0 && !g.dryRun && (shortest == 0 || d < shortest) {
-			shortest = d
-		}
-	}
-	return shortest
+	return breaker.Succeeded
 }

@@ -37,10 +37,9 @@ func TestAnOverrideThatNoRequestMeetsIsLogged(t *testing.T) {
 		override core.Override
 		logged   bool
 	}{
-		{core.Override{Rule: "ip", Key: "localhost"}, true},
 		{core.Override{Rule: "ip", Key: "192.0.2.9"}, false},
-		{core.Override{Rule: "first", Key: "alice"}, true},
-		{core.Override{Rule: "first", Key: "1:alice"}, false},
+		{core.Override{Rule: "own", Key: "2001:db8::1"}, true},
+		{core.Override{Rule: "dry", Key: "alice"}, true},
 		{core.Override{Rule: "plans", Key: "alice"}, false},
 		{core.Override{Rule: "plans", Plan: "por"}, true},
 		{core.Override{Rule: "plans", Plan: "pro"}, false},
@@ -49,7 +48,8 @@ func TestAnOverrideThatNoRequestMeetsIsLogged(t *testing.T) {
 		lim, one := core.New(core.WithLogger(slog.New(slog.NewTextHandler(&log, nil)))), []core.Limit{core.PerHour(1)}
 		lim.Policy(
 			core.By("ip", keyfunc.IP(), one...),
-			core.By("first", keyfunc.First(keyfunc.Header("U"), keyfunc.IP()), one...),
+			core.By("own", func(r keyfunc.Request) string { return keyfunc.IP()(r) }, one...),
+			dry(keyed("dry", one...)),
 			core.Rule{Name: "plans", Key: keyfunc.Header("U"), Limits: one, Plans: map[string][]core.Limit{"pro": one}},
 		)
 		c.override.Limits = one
@@ -57,6 +57,57 @@ func TestAnOverrideThatNoRequestMeetsIsLogged(t *testing.T) {
 			t.Errorf("%+v: got %v and the log %q", c, err, &log)
 		}
 	}
+}
+
+func TestABlockBlocksOrIsRefused(t *testing.T) {
+	ip, user, block := keyfunc.IP(), keyfunc.Header("U"), limits(core.PerHour(0))
+	for _, c := range []struct {
+		key         keyfunc.Func
+		typed, want string // want is in the error, if there should be one
+	}{
+		{keyfunc.First(user, ip), "alice", ""},
+		{keyfunc.First(user, ip), "1:alice", ""},
+		{keyfunc.Join(ip, user), "2001:db8::1|alice", ""},
+		{ip, "2001:db8::1", ""},
+		{keyfunc.First(user, keyfunc.Header("V")), "alice", `"1:alice"`},
+		{ip, "127.0.0.256", `"203.0.113.7"`},
+		{ip, "localhost", `"203.0.113.7"`},
+		{keyfunc.Join(ip, user), "alice", `"203.0.113.7|alice"`},
+	} {
+		for door, set := range map[string]func(*core.Limiter) error{
+			"Override": func(lim *core.Limiter) error {
+				return lim.Override(t.Context(), core.Override{Rule: "r", Key: c.typed, Limits: block})
+			},
+			"Configure": func(lim *core.Limiter) error {
+				return lim.Configure(core.Config{"r": {Keys: map[string][]core.Limit{c.typed: block}}})
+			},
+		} {
+			lim, r := newLimiter(t), get("/", "U", "alice")
+			p, what := lim.Policy(core.By("r", c.key, core.PerHour(9))), door+" of "+c.typed
+			if c.want != "" {
+				wantError(t, set(lim), `rule "r"`, c.want)
+				continue
+			}
+			must(t, set(lim))
+			r.RemoteAddr = "[2001:db8::1]:1"
+			equal(t, what+", in middleware", admit(t, p, r).Decision.Reason, core.NeverFits)
+			equal(t, what+", in a direct call", allow(t, p, c.typed).Reason, core.NeverFits)
+			equal(t, what+", by Call.Keys", acquire(t, p, core.Call{Keys: map[string]string{"r": c.typed}}).Reason, core.NeverFits)
+		}
+	}
+}
+
+func TestEveryDoorCountsUnderOneSpelling(t *testing.T) {
+	onEveryStore(t, func(t *testing.T, lim *core.Limiter) {
+		p := lim.Policy(core.By("r", keyfunc.IP(), core.PerHour(9)))
+		admit(t, p, from("[2001:db8::1]:1"))
+		allow(t, p, "2001:DB8::2")
+		allowN(t, p, "[2001:db8::3]:80", 2)
+		acquire(t, p, core.Call{Request: get("/"), Keys: map[string]string{"r": "2001:db8::4"}})
+		equal(t, "left", left(t, lim, "r", "2001:db8::5"), 4)
+		equal(t, "found by Reset", reset(t, lim, "r", "2001:db8::6"), true)
+		equal(t, "left afterwards", peek(t, p, "2001:db8::/56").Remaining, 9)
+	})
 }
 
 func TestNoSlotsBlockADirectCall(t *testing.T) {

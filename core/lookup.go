@@ -1,26 +1,30 @@
 package core
 
-import "context"
+import (
+	"context"
+
+	"github.com/weir/weir/internal/keytext"
+)
 
 // Reset forgets what a key has used of a rule, under any plan, and lifts its
-// ban, on every instance. It reports whether there was anything to forget. An
-// address may be in any spelling. For a rule without a key, key is ignored.
+// ban, on every instance. It reports whether there was anything to forget. The
+// key may be in any spelling. For a rule without a key, key is ignored.
 func (l *Limiter) Reset(ctx context.Context, rule, key string) (found bool, err error) {
 	r, err := l.findRule(rule)
 	if err != nil {
 		return false, err
 	}
-	keys := []string{r.typedKey(key)}
-	if literal := boundedKey(key); r.Key != nil && literal != keys[0] {
-		keys = append(keys, literal) // a direct call counts under the text that it was given
+	found, err = l.ledger.Reset(ctx, rule, r.typedKey(key), r.terms)
+	return found, unavailable(err)
+}
+
+// CountedKey returns the key that text stands for in a rule.
+func (l *Limiter) CountedKey(rule, text string) (Key, error) {
+	r, err := l.findRule(rule)
+	if err != nil {
+		return Key{}, err
 	}
-	for _, key := range keys {
-		had, err := l.ledger.Reset(ctx, rule, key, r.terms)
-		if found = found || had; err != nil {
-			return found, unavailable(err)
-		}
-	}
-	return found, nil
+	return r.shown(r.typedKey(text)), nil
 }
 
 // Lookup lists where a key stands against each of a rule's limits under a plan,
@@ -32,7 +36,7 @@ func (l *Limiter) Lookup(ctx context.Context, rule, key, plan string) ([]Standin
 	}
 	a := l.begin(peeks | canQueue)
 	defer l.end(a)
-	if err := a.addRule(r, &Call{Key: boundedKey(r.typedKey(key)), Plan: plan}, nil); err != nil {
+	if err := a.addRule(r, &Call{Key: keytext.Bounded(r.typedKey(key)), Plan: plan}, nil); err != nil {
 		return nil, ruleError(rule, err)
 	}
 	if err := l.try(ctx, a, new(Decision)); err != nil {
