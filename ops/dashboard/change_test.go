@@ -25,7 +25,7 @@ func TestChanges(t *testing.T) {
 		{"reset one counter for all", "reset", `{"rule":"all"}`, "all", "", 3, "action=reset rule=all all_keys=true"},
 		{"reset an address in another spelling", "reset", `{"rule":"ip","key":"[::ffff:203.0.113.7]:80"}`, "ip", "203.0.113.7", 2, "key=203.0.113.7"},
 		{"override by handle", "override", `{"rule":"api","handle":"HANDLE","limits":["5 per hour"],"for":"1h"}`, "api", secret, 4, "key=" + short + " limits=[5/h] for=1h"},
-		{"a handle on another rule", "override", `{"rule":"ip","handle":"HANDLE","limits":["unlimited"]}`, "ip", secret, 10, `limits=[unlimited] for="until cleared"`},
+		{"a handle on another rule", "override", `{"rule":"login","handle":"HANDLE","limits":["unlimited"]}`, "login", secret, 10, `limits=[unlimited] for="until cleared"`},
 		{"override all keys", "override", `{"rule":"ip","all_keys":true,"limits":["9/h","6/min"],"confirm":true}`, "ip", "203.0.113.7", 6, "all_keys=true"},
 		{"override a plan", "override", `{"rule":"api","plan":"pro","limits":["9/h"],"confirm":true}`, "api", secret, 0, "plan=pro"},
 		{"block a range", "block", `{"rule":"ip","key":"2001:db8::1"}`, "ip", "2001:db8::/56", 0, "action=block rule=ip key=2001:db8::/56"},
