@@ -20,10 +20,21 @@ type Admission struct {
 	// the handler must run with its Context, and its Finish must be called
 	// afterwards, even on a panic.
 	Ticket *Ticket
+
+	// Paid is what the request has been charged so far. Admit does not charge
+	// that again, and appends what it does charge if it allows the request.
+	Paid []Paid
+}
+
+// A Paid is one rule's charge for a request.
+type Paid struct {
+	rule *rule
+	key  string
+	cost int
 }
 
 // Admit decides a request for middleware, and waits for a leaky bucket's turn.
-// It fills in adm, which must be zero; returning one would copy it on every
+// It fills in adm, which must be zero but for Paid; returning one would copy it on every
 // request. router may be nil. After an error or a refusal, the handler must not run.
 func (p *Policy) Admit(r *http.Request, router keyfunc.Router, adm *Admission) error {
 	ctx := r.Context()
@@ -33,7 +44,11 @@ func (p *Policy) Admit(r *http.Request, router keyfunc.Router, adm *Admission) e
 	if limit := p.soleLimit(); limit != nil {
 		err = p.admitSole(ctx, a, limit, adm)
 	} else {
-		err = p.admit(ctx, a, &plainCall, adm)
+		a.paid = adm.Paid
+		if err = p.admit(ctx, a, &plainCall, adm); adm.Decision.Allowed {
+			adm.Paid = append(adm.Paid, a.paying...)
+		}
+		a.paid = nil
 	}
 	if !adm.Decision.Allowed {
 		noteRefusal(ctx)

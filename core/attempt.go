@@ -17,6 +17,8 @@ type attempt struct {
 	guards []guard
 	mode   mode
 
+	paid, paying []Paid // by middleware further out, and by this attempt
+
 	queued, slotted, settles bool // some charge is a leaky bucket, Concurrent, Provisional
 	described                int  // the charge that the decision describes
 
@@ -52,7 +54,7 @@ func (a *attempt) needsEnd() bool { return a.slotted || a.settles || len(a.guard
 // clear undoes gather.
 func (a *attempt) clear() {
 	a.Clear()
-	a.lines, a.guards = a.lines[:0], a.guards[:0]
+	a.lines, a.guards, a.paying = a.lines[:0], a.guards[:0], a.paying[:0]
 	a.queued, a.slotted, a.settles = false, false, false
 }
 

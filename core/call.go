@@ -167,7 +167,7 @@ func (a *attempt) standings(all bool) []Standing {
 	for i, ln := range a.lines {
 		if a.Lines[i].Answered() && (all || !ln.rule.Hidden && !a.Charges[i].DryRun) {
 			list = append(list, Standing{})
-			list[len(list)-1].describe(&a.Charges[i], a.Degraded)
+			a.standing(i, &list[len(list)-1])
 		}
 	}
 	return list

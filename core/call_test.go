@@ -140,7 +140,7 @@ func TestUsageAndLookup(t *testing.T) {
 		now := time.Now().Unix()
 		want := []core.Standing{
 			{Rule: "api", Limit: core.PerMinute(10), Remaining: 9, ResetAfter: time.Minute, ResetUnix: now + 60},
-			{Rule: "api", Limit: core.Concurrent(2), Remaining: 1, ResetAfter: time.Second, ResetUnix: now + 1},
+			{Rule: "api", Limit: core.Concurrent(2), Index: 1, Remaining: 1, ResetAfter: time.Second, ResetUnix: now + 1},
 		}
 		usage, err := p.Usage(t.Context(), call)
 		must(t, err)

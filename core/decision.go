@@ -67,6 +67,7 @@ func (r Reason) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
 type Standing struct {
 	Rule       string
 	Limit      Limit
+	Index      int // of Limit among those that the rule gives the key
 	Remaining  int
 	RetryAfter time.Duration // 0 if a request would pass now, or never will
 	ResetAfter time.Duration

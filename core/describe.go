@@ -75,7 +75,14 @@ func (a *attempt) show(d *Decision, s *Standing) {
 		i = a.decisive(true)
 	}
 	if i >= 0 && (d.Allowed || a.Charges[i].Verdict != store.Fits) {
-		s.describe(&a.Charges[i], a.Degraded)
+		a.standing(i, s)
+	}
+}
+
+func (a *attempt) standing(i int, s *Standing) {
+	s.describe(&a.Charges[i], a.Degraded)
+	for j := i - 1; j >= 0 && a.lines[j].rule == a.lines[i].rule; j-- {
+		s.Index++
 	}
 }
 

@@ -87,6 +87,12 @@ func (a *attempt) addRule(r *rule, c *Call, req *request.State) error {
 		}
 		return fmt.Errorf("%w, got %d", ErrNegativeCost, cost)
 	}
+	if req != nil {
+		if slices.Contains(a.paid, Paid{r, key, cost}) {
+			return nil
+		}
+		a.paying = append(a.paying, Paid{r, key, cost})
+	}
 	if r.Breaker != nil {
 		if a.mode&canFinish != 0 {
 			a.guards = append(a.guards, guard{rule: r, key: key, dryRun: s.dryRun})

@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"github.com/weir/weir/store"
 )
@@ -40,10 +41,18 @@ func (p *Policy) admitSole(ctx context.Context, a *attempt, limit *Limit, adm *A
 	}
 	key := p.sole.keyOf(&plainCall, &a.req)
 	a.warn(p.sole)
+	paid := Paid{p.sole, key, 1}
+	if slices.Contains(adm.Paid, paid) {
+		adm.Decision.Allowed = true
+		return nil
+	}
 	var ch store.Charge
 	err := p.decideSole(ctx, a.req.HTTP, limit, key, &ch, &adm.Decision)
 	if err == nil {
 		adm.Shown.describe(&ch, false)
+	}
+	if adm.Decision.Allowed {
+		adm.Paid = append(adm.Paid, paid)
 	}
 	return err
 }

@@ -32,6 +32,7 @@ type Ticket struct {
 	mu            sync.Mutex
 	work          attempt
 	settled, done bool
+	keepers       int // calls of KeepSlots that are not yet released
 	stopWatching  func() bool
 }
 
@@ -143,6 +144,28 @@ func (t *Ticket) Finish(status int) {
 	}, true, verdict)
 }
 
+// KeepSlots is for an adapter whose handler has hijacked its connection. The
+// ticket ends as usual, but holds its Concurrent slots until release has been
+// called too. release is nil if it holds none.
+func (t *Ticket) KeepSlots() (release func()) {
+	if t == nil {
+		return nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.done || !t.work.slotted {
+		return nil
+	}
+	t.keepers++
+	return sync.OnceFunc(func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if t.keepers--; t.keepers == 0 && t.done {
+			_ = t.limiter.ledger.Settle(t.parent, &t.work.Request, func(ch *store.Charge) bool { return isConcurrent(ch.Limit) }) // logged there
+		}
+	})
+}
+
 // close settles the charges if finalCost is not nil, and ends the work if done
 // is set, in one call of the store.
 func (t *Ticket) close(finalCost func(r *rule, cost int) int, done bool, verdict breaker.Outcome) error {
@@ -165,7 +188,7 @@ func (t *Ticket) close(finalCost func(r *rule, cost int) int, done bool, verdict
 	}
 	err := t.limiter.ledger.Settle(t.parent, &t.work.Request, func(ch *store.Charge) bool {
 		if isConcurrent(ch.Limit) {
-			return done
+			return done && t.keepers == 0
 		}
 		if !settle {
 			ch.Final = ch.Cost
