@@ -12,7 +12,7 @@ import (
 	"github.com/weir/weir/store/memstore"
 )
 
-var crowdMiB = flag.Int("crowd-mib", 1, "the cap for TestACrowdStaysLimited; 128 makes it a million keys")
+var crowd = flag.Int("crowd", 3000, "how many counters TestACrowdStaysLimited fills")
 
 // The crowd is to its cap as a million counters are to the default one. Each key
 // asks twice a second, and so has spent its limit after half a minute.
@@ -30,8 +30,8 @@ func TestACrowdStaysLimited(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				maxBytes := int64(*crowdMiB) << 20
-				taken := make([]int, *crowdMiB*1_000_000/128/len(c.limits))
+				maxBytes := int64(*crowd) * (128 << 20) / 1_000_000
+				taken := make([]int, *crowd/len(c.limits))
 				charges := make([]store.Charge, len(c.limits))
 				before := heapBytes()
 				s := memstore.New(memstore.WithMaxBytes(maxBytes))
@@ -130,7 +130,7 @@ func TestAnyCapIsLateButNeverEarly(t *testing.T) {
 			limits := []store.Limit{store.SlidingWindow(20, window), store.SlidingWindow(90, window), store.SlidingLog(70, window)}
 			history := make([][]*served, keys)
 			var unsettled []open
-			for step := 0; step < 4000; step++ {
+			for step := range 4000 {
 				time.Sleep(time.Duration(random.Int64N(window.Microseconds()/int64(keys)/12)) * time.Microsecond)
 				key := random.IntN(keys)
 				ch := charge(strconv.Itoa(key), limits[key%len(limits)])

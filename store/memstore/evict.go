@@ -102,8 +102,11 @@ func (sh *shard) makeRoom(id uint64, now int64) {
 	}
 }
 
-// room returns the counters' part of the cap.
-func (s *Store) room() int64 { return max(s.maxBytes-s.tableBytes.Load(), s.maxBytes/2) }
+// room returns the counters' part of the cap, less a 64th for what is not
+// counted, such as the unused ends of pages.
+func (s *Store) room() int64 {
+	return max(s.maxBytes-s.tableBytes.Load(), s.maxBytes/2) - s.maxBytes/64
+}
 
 // trim brings the counters within their room: it makes them coarser, and then
 // evicts until a round of the shards finds nothing to evict. It locks one shard

@@ -60,7 +60,7 @@ type Option func(*Store)
 
 // WithMaxBytes caps the store's memory. The default is 128 MiB, which holds
 // about three million counters that were used once, or over a million busy ones.
-// Up to about 80,000 full sliding windows are kept without making any coarser.
+// Up to about 50,000 full sliding windows are kept without making any coarser.
 // New panics if n is below 4 KiB.
 func WithMaxBytes(n int64) Option { return func(s *Store) { s.maxBytes = n } }
 
