@@ -2,6 +2,7 @@ package keyfunc
 
 import (
 	"net/netip"
+	"slices"
 
 	"github.com/weir/weir/internal/keytext"
 	"github.com/weir/weir/internal/ready"
@@ -46,12 +47,20 @@ func IPv6Prefix(f Func, bits int) Func {
 	if bits < 1 || bits > 128 {
 		return brokenf("keyfunc.IPv6Prefix: the prefix length must be from 1 to 128, got %d", bits)
 	}
-	return described(ready.Describe(f).WithIPv6Bits(bits), func(r Request) string {
+	d := ready.Describe(f)
+	if !mayReadAddress(d) {
+		return brokenf("keyfunc.IPv6Prefix: the function does not read the client's address; wrap one such as keyfunc.IP or keyfunc.AddressHeader")
+	}
+	return described(d.WithIPv6Bits(bits), func(r Request) string {
 		if v := request.View(r); v.IPv6Bits() != request.WholeAddress {
 			r = Request(v.WithIPv6Bits(uint8(bits)))
 		}
 		return f(r)
 	})
+}
+
+func mayReadAddress(d ready.Description) bool {
+	return d.Kind == ready.Address || d.Kind == ready.Opaque || slices.ContainsFunc(d.Parts, mayReadAddress)
 }
 
 // peer returns the other end of the request's socket.

@@ -38,6 +38,14 @@ var (
 		Problem: "the value is not of the type that the function passed to keyfunc.Value takes, so the key is empty",
 		Fix:     "make the function take the type that is stored; a pointer and what it points to are different types",
 	}
+	hiddenRoute = &request.Mistake{
+		Problem: "the limiter cannot see the router, so keyfunc.Route gives all routes one key",
+		Fix:     request.ShowRouter,
+	}
+	hiddenParam = &request.Mistake{
+		Problem: "the limiter cannot see the router, so keyfunc.Param finds no parameter",
+		Fix:     request.ShowRouter,
+	}
 	inboundHost = &request.Mistake{
 		Problem: "keyfunc.Host was used on an inbound request, whose host is the client's choice, so the key is empty",
 		Fix:     "keep it for outbound rules; for tenants, check the host in middleware and use keyfunc.User or keyfunc.Value",

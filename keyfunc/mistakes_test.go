@@ -1,6 +1,7 @@
 package keyfunc_test
 
 import (
+	"errors"
 	"net/http"
 	"net/netip"
 	"strings"
@@ -33,6 +34,11 @@ func TestWiringMistakes(t *testing.T) {
 		"Value: the function is nil":         keyfunc.Value[int]("k", nil),
 		"User: <nil> cannot name a value":    keyfunc.User(nil),
 		"Value: []int{} cannot name a value": keyfunc.Value([]int{}, strings.ToLower),
+		`":id" is a piece of a pattern`:      keyfunc.Param(":id"),
+		`"{id}" is a piece of a pattern`:     keyfunc.Param("{id}"),
+		"takes Host out of the headers":      keyfunc.Header("host"),
+		"use keyfunc.Forwarded":              keyfunc.AddressHeader("forwarded", proxy),
+		"does not read the client's address": keyfunc.IPv6Prefix(keyfunc.Header("X-Key"), 64),
 		"Join: no functions":                 keyfunc.Join(),
 		"First: argument 2 is nil":           keyfunc.First(ip, nil),
 	} {
@@ -54,6 +60,32 @@ func TestValidateCallsNoFunctionOfTheUser(t *testing.T) {
 			t.Errorf("case %d: %v", i, err)
 		}
 	}
+}
+
+func TestHeaderRefusesTheClientsAddress(t *testing.T) {
+	for name := range strings.FieldsSeq(`X-Forwarded-For X-Real-IP Forwarded CF-Connecting-IP CF-Connecting-IPv6 CF-Pseudo-IPv4
+		True-Client-IP Fly-Client-IP Fastly-Client-IP X-Client-IP X-Cluster-Client-IP X-Azure-ClientIP X-Azure-SocketIP
+		X-AppEngine-User-IP CloudFront-Viewer-Address X-Envoy-External-Address X-Original-Forwarded-For X-Forwarded
+		X-Remote-Addr REMOTE_ADDR X-IP-Address`) {
+		if err := keyfunc.Header(name).Validate(); err == nil || !strings.Contains(err.Error(), "pick its own key") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+	for _, name := range []string{"X-API-Key", "X-Membership", "X-Zip", "X-Wallet-Address", "X-Forwarded-User", "CF-IPCountry"} {
+		if err := keyfunc.Header(name).Validate(); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestABrokenFunctionPanicsWithItsMistake(t *testing.T) {
+	f := keyfunc.Param("")
+	defer func() {
+		if err, _ := recover().(error); !errors.Is(err, f.Validate()) {
+			t.Errorf("got panic %v", err)
+		}
+	}()
+	keyOf(f, from(""))
 }
 
 func problem(f keyfunc.Func, r *http.Request) string {
@@ -86,6 +118,8 @@ func TestMistakesAtRequestTime(t *testing.T) {
 		{chain, from("10.0.0.1:1", "X-Real-IP", client), "not the one"},
 		{keyfunc.Hops(2, proxy), from("10.0.0.1:1", xff, client), "has no address"},
 		{keyfunc.Host(), from(""), "inbound"},
+		{keyfunc.Route(), from(""), "cannot see the router"},
+		{keyfunc.First(keyfunc.Param("id"), ip), from("198.51.100.4:1"), "cannot see the router"},
 	} {
 		if got := problem(c.f, c.r); !strings.Contains(got, c.want) {
 			t.Errorf("case %d: got %q, want %q", i, got, c.want)

@@ -3,6 +3,7 @@ package keyfunc
 import (
 	"net/http"
 	"net/netip"
+	"strings"
 
 	"github.com/weir/weir/internal/ipset"
 	"github.com/weir/weir/internal/keytext"
@@ -34,8 +35,9 @@ const (
 //
 // If the socket's peer is not trusted, it is the client. Otherwise the header is
 // read from the right, and the client is the first address that is not trusted.
-// Where the header ends or holds something that is not an address, the key is
-// the last trusted address reached. No other header is read.
+// Empty elements are ignored, unless the header ends in one. There, or where it
+// ends or holds something that is not an address, the key is the last trusted
+// address reached. No other header is read.
 func XForwardedFor(trusted ...string) Func {
 	return newChain("XForwardedFor", &chain{header: xForwardedFor, cut: cutAddress}, trusted)
 }
@@ -59,7 +61,10 @@ func AddressHeader(name string, trusted ...string) Func {
 	if !request.IsToken(name) {
 		return brokenf(`keyfunc.AddressHeader: %q is not a header name; pass one like "CF-Connecting-IP" first`, name)
 	}
-	return newChain("AddressHeader", &chain{header: http.CanonicalHeaderKey(name), cut: cutAddress, hops: 1}, trusted)
+	if name = http.CanonicalHeaderKey(name); name == forwarded {
+		return brokenf("keyfunc.AddressHeader: the Forwarded header holds more than an address; use keyfunc.Forwarded")
+	}
+	return newChain("AddressHeader", &chain{header: name, cut: cutAddress, hops: 1}, trusted)
 }
 
 // Hops keys a request by the nth address from the right of X-Forwarded-For,
@@ -135,6 +140,13 @@ func (c *chain) client(proxy netip.Addr, proxyText string, lines []string) (neti
 	place := 0
 	for i := len(lines) - 1; i >= 0; i-- {
 		for rest, more := lines[i], true; more; {
+			// RFC 9110 has a list's empty elements ignored. But the last place is where
+			// the peer writes, and if it wrote nothing the client's own text comes next.
+			if place > 0 {
+				if rest = strings.TrimRight(rest, ", \t"); rest == "" {
+					break
+				}
+			}
 			var node string
 			rest, node, more = c.cut(rest)
 			if place++; place < c.hops {

@@ -46,6 +46,9 @@ func TestXForwardedFor(t *testing.T) {
 		"[2001:db8:0:1ff::1]":                     "2001:db8:0:100::/56",
 		"192.0.2.1, 64:ff9b::10.0.0.2":            "64:ff9b::a00:2",
 		"10.0.0.3, 10.0.0.2":                      "10.0.0.3",
+		"192.0.2.1, 203.0.113.7,, ,10.0.0.2":      client,
+		"203.0.113.7\n\n10.0.0.2":                 client,
+		",,10.0.0.2":                              "10.0.0.2",
 		"192.0.2.1, unknown, 10.0.0.2":            "10.0.0.2",
 		"":                                        proxy,
 		"unknown":                                 proxy,
@@ -69,6 +72,9 @@ func TestForwarded(t *testing.T) {
 		"for=" + client + ";host=" + strings.Repeat("h", 1<<20):    client,
 		`for="[2001:db8:0:1ff::1]:4711"`:                           "2001:db8:0:100::/56",
 		`for=203.0.113.7;for=192.0.2.1`:                            proxy,
+		`for=203.0.113.7,, for=10.0.0.2`:                           client,
+		`for=192.0.2.1, for="", for=10.0.0.2`:                      "10.0.0.2",
+		`for=192.0.2.1,`:                                           proxy,
 		`for=192.0.2.1, proto=https`:                               proxy,
 		`for=192.0.2.1, for=_hidden`:                               proxy,
 		`for=192.0.2.1, for=unknown`:                               proxy,
@@ -87,11 +93,13 @@ func TestSingleAddressHeaders(t *testing.T) {
 
 func TestHops(t *testing.T) {
 	checkLines(t, keyfunc.Hops(2, "::ffff:10.0.0.0/104"), xff, map[string]string{
-		"192.0.2.1, 203.0.113.7, 198.51.100.9": client,
-		"203.0.113.7\n198.51.100.9":            client,
-		"192.0.2.1, 10.0.0.9, 198.51.100.9":    "10.0.0.9",
-		"192.0.2.1, junk, 198.51.100.9":        proxy,
-		"198.51.100.9":                         proxy,
+		"192.0.2.1, 203.0.113.7, 198.51.100.9":  client,
+		"203.0.113.7\n198.51.100.9":             client,
+		"192.0.2.1, 10.0.0.9, 198.51.100.9":     "10.0.0.9",
+		"192.0.2.1, 203.0.113.7,, 198.51.100.9": client,
+		",, 198.51.100.9":                       proxy,
+		"192.0.2.1, junk, 198.51.100.9":         proxy,
+		"198.51.100.9":                          proxy,
 	})
 }
 

@@ -58,8 +58,18 @@ func (r Request) Route() string {
 }
 
 // Param returns the decoded value of a path parameter, or "".
+// Where no router has it, it comes from the pattern of a match.Route rule that
+// the path has fitted.
 func (r Request) Param(name string) string {
 	s := r.state()
+	value := routedParam(s, name)
+	if value == "" && s.Paths.Pattern != nil {
+		return s.Paths.Pattern.Param(s.Paths.Fitted, name)
+	}
+	return value
+}
+
+func routedParam(s *request.State, name string) string {
 	switch {
 	case s.Router != nil:
 		return s.Router.Param(s.HTTP, name)

@@ -20,6 +20,9 @@ func route(r Request) string {
 	}
 	pattern := r.Route()
 	if pattern == "" {
+		if s := r.state(); s.Router == nil {
+			s.Mistake = hiddenRoute
+		}
 		return keytext.Unmatched
 	}
 	return routeKey(keytext.Method(r.HTTP().Method), pattern)

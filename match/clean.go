@@ -1,60 +1,104 @@
 package match
 
 import (
+	"net/http"
 	"net/url"
 	"path"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/keyfunc"
 )
 
-// cleanPaths returns the request's path without empty or dot segments or a final
-// slash, in both ways that routers arrive at one: decoded and then cleaned, and
-// cleaned while escaped and then decoded. They differ for /a%2Fb/../login, which
-// Chi's CleanPath sends to /login.
-//
-// They are worked out once for a request. The cache holds the path if the two
-// agree, and otherwise the length of the first, a space, and both.
-func cleanPaths(r keyfunc.Request) (decoded, escaped string) {
-	s := request.View(r).State()
-	if !s.HasCleanPath {
-		s.CleanPath, s.HasCleanPath = cleanURL(s.HTTP.URL), true
-	}
-	if s.CleanPath[0] == '/' {
-		return s.CleanPath, s.CleanPath
-	}
-	length, both, _ := strings.Cut(s.CleanPath, " ")
-	n, _ := strconv.Atoi(length)
-	return both[:n], both[n:]
+// anyPath reports whether f holds for some way in which a router may read the path.
+func anyPath(r keyfunc.Request, f func(string) bool) bool {
+	_, ok := firstPath(r, f)
+	return ok
 }
 
-func cleanURL(u *url.URL) string {
-	decoded := clean(u.Path)
-	if u.RawPath == "" || cleansTo(u.Path, decoded) {
+// firstPath returns the first reading of the path that f holds for. The first of
+// all is ServeMux's.
+func firstPath(r keyfunc.Request, f func(string) bool) (string, bool) {
+	paths := pathsOf(r)
+	if i := slices.IndexFunc(paths.Odd, f); i >= 0 {
+		return paths.Odd[i], true
+	}
+	if decoded := r.HTTP().URL.Path; decoded != paths.Clean && f(decoded) {
+		return decoded, true
+	}
+	if f(paths.Clean) {
+		return paths.Clean, true
+	}
+	raw := r.HTTP().URL.RawPath // Chi and Echo decode nothing
+	return raw, raw != "" && f(raw)
+}
+
+// pathsOf works the readings out once for a request.
+func pathsOf(r keyfunc.Request) *request.Paths {
+	s := request.View(r).State()
+	if s.Paths.Clean == "" {
+		readPaths(s.HTTP, &s.Paths)
+	}
+	return &s.Paths
+}
+
+var slashKeeper = strings.NewReplacer("%2F", "%252F", "%2f", "%252F")
+
+func readPaths(r *http.Request, paths *request.Paths) {
+	u := r.URL
+	paths.Clean = clean(u.Path)
+	// Unless escapes hide a slash or a dot segment, all readings come to the same.
+	if u.RawPath != "" && (strings.Count(u.RawPath, "/") != strings.Count(u.Path, "/") || !cleansTo(u.Path, paths.Clean)) {
+		// ServeMux decodes each segment by itself. Chi's CleanPath cleans before
+		// decoding, and sends /a%2Fb/../login to /login.
+		segments := unescape(slashKeeper.Replace(u.RawPath))
+		paths.Odd = []string{segments, clean(segments), unescape(clean(u.RawPath))}
+	}
+	if prefix, ok := strings.CutSuffix(longerPath(r), u.Path); ok && prefix != "" {
+		paths.Stripped = strings.TrimSuffix(prefix, "/")
+		if paths.Odd == nil {
+			paths.Odd = []string{u.Path}
+		}
+		for _, rest := range paths.Odd {
+			paths.Odd = append(paths.Odd, paths.Stripped+rooted(rest))
+		}
+		paths.Odd = append(paths.Odd, clean(paths.Stripped+paths.Clean))
+	}
+}
+
+// longerPath returns the path as the client sent it, if middleware has since made
+// it shorter, and otherwise "".
+func longerPath(r *http.Request) string {
+	sent, _, _ := strings.Cut(r.RequestURI, "?")
+	if _, rest, absolute := strings.Cut(sent, "://"); absolute && sent[0] != '/' {
+		sent = rest[strings.IndexByte(rest+"/", '/'):]
+	}
+	if !strings.HasPrefix(sent, "/") || len(sent)-2*strings.Count(sent, "%") <= len(r.URL.Path) {
+		return ""
+	}
+	return unescape(sent)
+}
+
+func unescape(p string) string {
+	if decoded, err := url.PathUnescape(p); err == nil {
 		return decoded
 	}
-	escaped, err := url.PathUnescape(clean(u.RawPath))
-	if err != nil || escaped == decoded {
-		return decoded
-	}
-	return strconv.Itoa(len(decoded)) + " " + decoded + escaped
+	return p
 }
 
 // clean allocates nothing for a path that is clean but for a final slash.
-func clean(p string) string {
+func clean(p string) string { return path.Clean(rooted(p)) }
+
+func rooted(p string) string {
 	if !strings.HasPrefix(p, "/") {
-		p = "/" + p
+		return "/" + p
 	}
-	return path.Clean(p)
+	return p
 }
 
 // isPlain reports whether the request's path has no empty or dot segment.
-func isPlain(r keyfunc.Request) bool {
-	decoded, _ := cleanPaths(r)
-	return cleansTo(r.HTTP().URL.Path, decoded)
-}
+func isPlain(r keyfunc.Request) bool { return cleansTo(r.HTTP().URL.Path, pathsOf(r).Clean) }
 
 // cleansTo reports whether cleaning took at most a final slash off p. Cleaning
 // only ever shortens a rooted path, so the lengths tell, however long it is.

@@ -26,6 +26,9 @@ func Addresses(client keyfunc.Func, list ...string) Func {
 	if err := ready.PartsFault("match.Addresses", client); err != nil {
 		return broken(err)
 	}
+	if d := ready.Describe(client); d.Kind == ready.Route || d.Kind == ready.First || len(d.Parts) > 1 {
+		return broken(fmt.Errorf("match.Addresses: the key function does not return a bare address; %s", notAnAddress.Fix))
+	}
 	var set ipset.Set
 	for _, entry := range list {
 		if err := set.Add(entry); err != nil {
@@ -46,15 +49,20 @@ func Addresses(client keyfunc.Func, list ...string) Func {
 	}
 }
 
-// Keys matches a request whose key is exactly one in the list, at a cost that
-// does not grow with it. The empty key never matches, even if it is listed, so an
-// unset variable cannot exempt every anonymous request.
+// Keys matches a request whose key is in the list, at a cost that does not grow
+// with it. An entry is read as an override's key is, and one that can be no
+// request's key is a wiring mistake. The empty key never matches, even if it is
+// listed, so an unset variable cannot exempt every anonymous request.
 func Keys(key keyfunc.Func, list ...string) Func {
 	if err := ready.PartsFault("match.Keys", key); err != nil {
 		return broken(err)
 	}
-	set := make(map[string]bool, len(list))
-	for _, k := range list {
+	d, set := ready.Describe(key), make(map[string]bool, len(list))
+	for _, entry := range list {
+		k, err := d.Typed(entry)
+		if err != nil {
+			return broken(fmt.Errorf("match.Keys: %w", err))
+		}
 		set[k] = k != ""
 	}
 	return func(r keyfunc.Request) bool { return set[key(r)] }

@@ -44,7 +44,7 @@ func TestAddresses(t *testing.T) {
 
 func TestAddressesReportsAKeyThatIsNoAddress(t *testing.T) {
 	s := &request.State{HTTP: parse("GET /")}
-	f := match.Addresses(keyfunc.First(keyfunc.IP()), "0.0.0.0/0")
+	f := match.Addresses(func(keyfunc.Request) string { return "alice" }, "0.0.0.0/0")
 	if f(keyfunc.Request(request.NewView(s))) || s.Mistake == nil {
 		t.Errorf("want no match and a mistake, got mistake %v", s.Mistake)
 	}
@@ -84,6 +84,15 @@ func TestKeys(t *testing.T) {
 	for key, want := range map[string]effect{"acme": both, "Acme": neither, "acme2": neither, "": neither} {
 		if got := effectOf(f, &http.Request{Header: http.Header{"X-Key": {key}}}); got != want {
 			t.Errorf("%q: matches for %s, want %s", key, got, want)
+		}
+	}
+}
+
+func TestKeysAreReadAsTheFunctionSpellsThem(t *testing.T) {
+	f := match.Keys(keyfunc.First(keyfunc.Header("X-Key"), keyfunc.IP()), "acme", "2001:DB8::1")
+	for _, r := range []*http.Request{{Header: http.Header{"X-Key": {"acme"}}}, {RemoteAddr: "[2001:db8::2]:1"}} {
+		if got := effectOf(f, r); got != both {
+			t.Errorf("%v from %q: matches for %s", r.Header, r.RemoteAddr, got)
 		}
 	}
 }

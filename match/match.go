@@ -19,26 +19,33 @@ type Func = func(keyfunc.Request) bool
 // this package did not make.
 func Validate(f func(keyfunc.Request) bool) error { return ready.Describe(f).Err }
 
-// All matches a request that every one of fs matches.
-func All(fs ...Func) Func { return until(false, "match.All", fs) }
+// All matches a request that every one of fs matches. Two that exclude each
+// other, such as two methods, are a wiring mistake.
+func All(fs ...Func) Func { return combine(ready.MatchAll, "match.All", fs) }
 
 // Any matches a request that at least one of fs matches.
-func Any(fs ...Func) Func { return until(true, "match.Any", fs) }
+func Any(fs ...Func) Func { return combine(ready.MatchAny, "match.Any", fs) }
 
-// until asks each of fs in turn until one gives the deciding answer.
-func until(deciding bool, constructor string, fs []Func) Func {
+// combine asks each of fs in turn until one gives the deciding answer.
+func combine(kind ready.Kind, constructor string, fs []Func) Func {
 	if err := ready.PartsFault(constructor, fs...); err != nil {
 		return broken(err)
 	}
+	d, deciding := ready.Description{Kind: kind, Parts: ready.DescribeAll(fs)}, kind == ready.MatchAny
+	if kind == ready.MatchAll {
+		if err := contradiction(d.Parts); err != nil {
+			return broken(err)
+		}
+	}
 	fs = slices.Clone(fs)
-	return func(r keyfunc.Request) bool {
+	return ready.Make(d, func(r keyfunc.Request) bool {
 		for _, f := range fs {
 			if f(r) == deciding {
 				return deciding
 			}
 		}
 		return !deciding
-	}
+	})
 }
 
 // Not matches a request that f does not. Prefer it to a negation of your own: it
@@ -67,6 +74,10 @@ func anyOf(constructor, example string, args []string, one func(string) (Func, e
 		return fs[0]
 	}
 	return Any(fs...)
+}
+
+func described(kind ready.Kind, arg string, f Func) Func {
+	return ready.Make(ready.Description{Kind: kind, Arg: arg}, f)
 }
 
 func broken(err error) Func { return ready.Broken[keyfunc.Request, bool](err) }

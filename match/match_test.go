@@ -92,6 +92,22 @@ func TestWiringMistakes(t *testing.T) {
 		`"//" has an empty or dot`:        match.Path("//"),
 		`Route: "GET search" has no path`: match.Route("GET search"),
 		"does not begin with one method":  match.Route("GET,PUT /a"),
+		`"*" is not one method`:           match.Method("*"),
+		`"GET|PUT" is not one method`:     match.Method("GET|PUT"),
+		"is several in one argument":      match.Path("/a, /b"),
+		"ends in a space":                 match.Path("/a "),
+		`"users/:id" has no path`:         match.Route("users/:id"),
+		"goes on after a wildcard":        match.Route("/users/*/posts"),
+		"has a brace out of place":        match.Route("/users/{id"),
+		`"/search?q={q}" has a query`:     match.Route("/search?q={q}"),
+		`"/api//users" has an empty`:      match.Route("/api//users"),
+		"is not written {name}":           match.Route("/users/<id>"),
+		"does not compile":                match.Route("/users/{id:[0-9}"),
+		`both "GET" and "PUT"`:            match.All(match.Method("GET"), match.Method("POST", "PUT")),
+		`both "/a" and "/b"`:              match.All(match.Route("GET /a"), match.Route("GET /b")),
+		`both "/api" and "/apiary"`:       match.All(match.PathPrefix("/api"), match.Path("/apiary")),
+		"holds many clients":              match.Keys(keyfunc.IP(), "10.0.0.0/8"),
+		"does not return a bare address":  match.Addresses(keyfunc.First(keyfunc.IP())),
 		"All: no functions":               match.All(),
 		"Any: argument 2 is nil":          match.Any(match.Preflight(), nil),
 		"Not: argument 1 is nil":          match.Not(nil),
@@ -109,7 +125,12 @@ func TestWiringMistakes(t *testing.T) {
 		t.Error("Validate called a function of the user's")
 		return false
 	}
-	for i, f := range []match.Func{nil, own, match.Not(own), match.Path("/")} {
+	for i, f := range []match.Func{
+		nil, own, match.Not(own), match.Path("/"),
+		match.All(match.Method("GET"), match.Method("PUT", "HEAD"), own),
+		match.All(match.PathPrefix("/"), match.PathPrefix("/api"), match.Path("/api/a"), match.Not(match.Path("/b"))),
+		match.All(match.Route("/"), match.Route("/api/"), match.Route("GET /api/{id:a?b/c}")),
+	} {
 		if err := match.Validate(f); err != nil {
 			t.Errorf("valid function %d: %v", i, err)
 		}
@@ -120,7 +141,7 @@ func TestAllocations(t *testing.T) {
 	hundred := make([]match.Func, 100)
 	for i := range hundred {
 		hundred[i] = match.Any(match.Path("/a"), match.PathPrefix("/b"), match.Route("GET /c"), match.Method("PUT"),
-			match.Preflight(), match.Addresses(keyfunc.IP(), "10.0.0.0/8"), match.Keys(keyfunc.IP(), "k"))
+			match.Preflight(), match.Addresses(keyfunc.IP(), "10.0.0.0/8"), match.Keys(keyfunc.IP(), "10.0.0.1"))
 	}
 	allocs := func(f match.Func, r *http.Request) float64 {
 		s := new(request.State)

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/weir/weir/internal/ready"
 	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/keyfunc"
 )
@@ -15,14 +16,14 @@ import (
 func Method(methods ...string) Func { return anyOf("match.Method", "POST", methods, method) }
 
 func method(want string) (Func, error) {
-	if !request.IsToken(want) {
+	want = strings.ToUpper(want)
+	if !request.IsToken(want) || strings.ContainsAny(want, "|*+&") || want == "ANY" || want == "ALL" {
 		return nil, errors.New("is not one method")
 	}
-	want = strings.ToUpper(want)
-	return func(r keyfunc.Request) bool {
+	return described(ready.MatchMethod, want, func(r keyfunc.Request) bool {
 		got := cmp.Or(r.HTTP().Method, http.MethodGet)
 		return got == want || got == http.MethodHead && want == http.MethodGet
-	}, nil
+	}), nil
 }
 
 // Preflight matches the request that a browser sends before a cross-origin call:

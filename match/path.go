@@ -6,6 +6,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/weir/weir/internal/ready"
 	"github.com/weir/weir/keyfunc"
 )
 
@@ -31,33 +32,31 @@ func PathPrefix(prefixes ...string) Func {
 func exactPath(arg string) (Func, error) {
 	written, err := literalPath(arg)
 	want := trimSlash(written)
-	return func(r keyfunc.Request) bool {
+	return described(ready.MatchPath, want, func(r keyfunc.Request) bool {
 		if exempting(r) {
 			u := r.HTTP().URL
 			return u.Path == written && (u.RawPath == "" || u.RawPath == written)
 		}
-		decoded, escaped := cleanPaths(r)
-		if decoded == want || escaped == want {
+		if anyPath(r, func(p string) bool { return p == want }) {
 			return true
 		}
 		// ServeMux sends a whole subtree to a pattern that ends in a slash. Those
 		// are other paths, not spellings of this one.
 		got := r.Route()
-		return trimPattern(got) == want && (got == want && want != "/" || !within(decoded, got))
-	}, err
+		return trimSlash(strings.TrimSuffix(got, "{$}")) == want && (got == want && want != "/" || !within(pathsOf(r).Clean, got))
+	}), err
 }
 
 func pathPrefix(arg string) (Func, error) {
 	written, err := literalPath(arg)
 	want := trimSlash(written)
-	return func(r keyfunc.Request) bool {
+	return described(ready.MatchPrefix, want, func(r keyfunc.Request) bool {
 		u := r.HTTP().URL
 		if exempting(r) {
 			return within(u.Path, written) && (u.RawPath == "" || within(u.RawPath, written)) && isPlain(r)
 		}
-		decoded, escaped := cleanPaths(r)
-		return within(decoded, want) || within(escaped, want) || within(u.Path, want) || within(r.Route(), want)
-	}, err
+		return anyPath(r, func(p string) bool { return within(p, want) }) || within(r.Route(), want)
+	}), err
 }
 
 // literalPath decodes a constructor's argument, and refuses what would never
@@ -66,8 +65,11 @@ func literalPath(arg string) (string, error) {
 	if !strings.HasPrefix(arg, "/") {
 		return "", errNoSlash
 	}
-	if strings.ContainsAny(arg, "*{") || strings.Contains(arg, "/:") {
+	if strings.ContainsAny(arg, "*{") || strings.Contains(arg, "/:") || strings.Contains(arg, `\:`) {
 		return "", errors.New("is a pattern, which only match.Route takes")
+	}
+	if strings.TrimSpace(arg) != arg {
+		return "", errors.New("ends in a space")
 	}
 	if strings.Contains(arg, "?") {
 		return "", errors.New("has a query")
@@ -76,10 +78,17 @@ func literalPath(arg string) (string, error) {
 	if err != nil {
 		return "", errors.New("has a percent sign that is not written %25")
 	}
-	if !cleansTo(p, path.Clean(p)) {
-		return "", errors.New("has an empty or dot segment")
+	return p, checkSegments(p)
+}
+
+func checkSegments(p string) error {
+	switch {
+	case !cleansTo(p, path.Clean(p)):
+		return errors.New("has an empty or dot segment")
+	case strings.Contains(p, ",/") || strings.Contains(p, " /") && !strings.HasSuffix(p, " /"):
+		return errors.New("is several in one argument")
 	}
-	return p, nil
+	return nil
 }
 
 // within reports whether p is prefix or lies below it. Prefix is not empty.

@@ -1,76 +1,87 @@
 package match
 
 import (
+	"cmp"
 	"errors"
+	"net/url"
 	"strings"
 
+	"github.com/weir/weir/internal/ready"
 	"github.com/weir/weir/keyfunc"
 )
 
 // Route matches a request whose route has one of the patterns. Write a pattern
-// with its group's prefix, and with or without a method: "GET /users/:id" or
-// "/users/{id}". GET also matches HEAD. How a parameter or a wildcard is written
-// or named makes no difference, nor does a final slash or ServeMux's {$}.
+// with its group's prefix, and with or without a method and a host:
+// "GET /users/:id" or "example.com/users/{id}". GET also matches HEAD. How a
+// parameter or a wildcard is written or named makes no difference, nor does a
+// final slash, and a rule need not repeat a parameter's constraint.
 //
-// Where the router names no route, a rule still applies if the path is the
-// pattern. An exemption does not, nor for a path with an empty or dot segment.
+// Where the router names no route, or only a catch-all or a mount that the route
+// may lie behind, a rule applies if the path fits the pattern. An exemption frees
+// only the route that the router names, with the same constraints, and no path
+// with an empty or dot segment.
 func Route(patterns ...string) Func { return anyOf("match.Route", "GET /search", patterns, route) }
 
-func route(pattern string) (Func, error) {
-	pattern = strings.TrimSpace(pattern)
-	if i := strings.IndexAny(pattern, " \t/"); i >= 0 && pattern[i] != '/' {
-		byMethod, err := method(pattern[:i])
+func route(arg string) (Func, error) {
+	var parts []Func
+	arg = strings.TrimSpace(arg)
+	if i := strings.IndexAny(arg, " \t/"); i >= 0 && arg[i] != '/' {
+		byMethod, err := method(arg[:i])
 		if err != nil {
 			return nil, errors.New("does not begin with one method")
 		}
-		byPattern, err := routePattern(strings.TrimSpace(pattern[i:]))
-		return All(byMethod, byPattern), err
+		parts, arg = append(parts, byMethod), strings.TrimSpace(arg[i:])
 	}
-	return routePattern(pattern)
-}
-
-func routePattern(pattern string) (Func, error) {
-	if !strings.HasPrefix(pattern, "/") {
+	slash := strings.IndexByte(arg, '/')
+	if slash < 0 || slash > 0 && !isHostName(arg[:slash]) {
 		return nil, errNoSlash
 	}
-	want := trimPattern(pattern)
-	wild := strings.ContainsAny(want, ":{*")
+	if slash > 0 {
+		parts = append(parts, onHost(arg[:slash]))
+	}
+	p, err := newPattern(arg[slash:])
+	if err != nil {
+		return nil, err
+	}
+	byPattern := described(ready.MatchRoute, p.text, p.matches)
+	if len(parts) == 0 {
+		return byPattern, nil
+	}
+	return All(append(parts, byPattern)...), nil
+}
+
+// isHostName tells a host from a first segment that has lost its slash.
+func isHostName(s string) bool {
+	return (strings.Contains(s, ".") || s == "localhost") && !strings.ContainsAny(s, " \t:{*")
+}
+
+// onHost frees only the host as written, since ServeMux sends any other spelling
+// to the routes that have no host.
+func onHost(want string) Func {
 	return func(r keyfunc.Request) bool {
-		if got := r.Route(); got != "" {
-			return samePattern(trimPattern(got), want, wild) && (!exempting(r) || isPlain(r))
-		}
-		if exempting(r) {
-			return false
-		}
-		decoded, escaped := cleanPaths(r)
-		return decoded == want || escaped == want
-	}, nil
+		u := url.URL{Host: cmp.Or(r.HTTP().Host, r.HTTP().URL.Host)}
+		got := u.Hostname()
+		return got == want || !exempting(r) && strings.EqualFold(strings.TrimSuffix(got, "."), want)
+	}
 }
 
-func trimPattern(pattern string) string { return trimSlash(strings.TrimSuffix(pattern, "{$}")) }
-
-// samePattern compares segment by segment, if want is wild: if it has a parameter or a wildcard.
-func samePattern(got, want string, wild bool) bool {
-	for wild && got != want {
-		g, gotRest, gotMore := strings.Cut(got, "/")
-		w, wantRest, wantMore := strings.Cut(want, "/")
-		if gotMore != wantMore || g != w && (placeholder(g) == 0 || placeholder(g) != placeholder(w)) {
-			return false
+// checkPattern refuses what no router would route as its author has in mind.
+func checkPattern(text string) error {
+	var outline []byte // the literal text, with an x for each parameter
+	for rest := trimPattern(text); rest != ""; {
+		written := rest
+		var s symbol
+		switch s, rest = cutSymbol(rest); {
+		case s.kind == wildcard && strings.Contains(written, "/"):
+			return errors.New("goes on after a wildcard, which takes the rest of the path (one segment is {name})")
+		case s.kind == literal && strings.IndexByte("{}", written[0]) >= 0, s.name == "$":
+			return errors.New("has a brace out of place")
+		case s.kind == literal && written[0] == '?', s.kind == colon && strings.Contains(s.name, "?"):
+			return errors.New("has a query")
+		case strings.HasPrefix(written, "/<"):
+			return errors.New("has a parameter that is not written {name} or :name")
 		}
-		got, want = gotRest, wantRest
+		outline = append(outline, cmp.Or(s.char, 'x'))
 	}
-	return got == want
-}
-
-// placeholder returns ':' for a segment that is one plain parameter, '*' for
-// one that takes the rest of the path, and otherwise 0.
-func placeholder(segment string) byte {
-	name, braced := strings.CutPrefix(segment, "{")
-	switch {
-	case strings.HasPrefix(segment, "*"), braced && strings.HasSuffix(name, "...}"):
-		return '*'
-	case strings.HasPrefix(segment, ":"), braced && name != "" && strings.IndexAny(name, ":}") == len(name)-1:
-		return ':'
-	}
-	return 0
+	return checkSegments(string(outline) + "/")
 }

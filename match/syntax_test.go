@@ -22,7 +22,7 @@ func TestRouteInAnotherRoutersSyntax(t *testing.T) {
 		{"/users/{id}", "/users/:id/posts", false},
 		{"/users/{id}/posts", "/users/:id/likes", false},
 		{"/users/{id:[0-9]+}", "/users/{name:[a-z]+}", false},
-		{"/users/{", "/users/:id", false},
+		{"/users/:id", "/users/{", false},
 	} {
 		r := httptest.NewRequest(http.MethodGet, "/", nil)
 		r.Pattern = c.routed

@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"testing"
 
 	"github.com/gorilla/mux"
 
 	"github.com/weir/weir/adapters/httplimit"
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/routetest"
 	"github.com/weir/weir/keyfunc"
 )
 
@@ -44,4 +46,18 @@ func Example_gorilla() {
 	// /users/bob 200
 	// /posts/ann 200
 	// /users/%61nn 429
+}
+
+func TestGeneratedGorillaPatterns(t *testing.T) {
+	for _, hidden := range []bool{false, true} {
+		routetest.Check(t, routetest.Router{Syntax: routetest.Gorilla, Hidden: hidden, Build: func(p *core.Policy) (http.Handler, routetest.Add) {
+			r := mux.NewRouter()
+			add := func(pattern string, h http.Handler) { r.Handle(pattern, h) }
+			if hidden {
+				return httplimit.New(p)(r), add
+			}
+			r.Use(httplimit.New(p, httplimit.WithRouter(gorilla{})))
+			return r, add
+		}})
+	}
 }

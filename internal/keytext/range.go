@@ -25,8 +25,8 @@ func ParseRange(text string) netip.Prefix {
 // lies within one key. It allocates nothing if text already is the key.
 func TypedAddress(text string, ipv6Bits int) (key string, ok bool) {
 	text = strings.TrimSpace(text)
-	if _, key, _ := ParseAddress(text); key != "" {
-		return key, true
+	if _, n := scanIPv4(text); n > 0 && n == len(text) {
+		return text, true
 	}
 	var buf [maxAddressKeyLen]byte
 	var spelled []byte

@@ -21,8 +21,9 @@ type State struct {
 	Outbound  bool   // the request is one that this program sends
 
 	// Caches, so that a hundred rules cost one look-up.
-	Route, CleanPath       string
-	HasRoute, HasCleanPath bool
+	Route    string
+	HasRoute bool
+	Paths    Paths
 
 	// Mistake is set by a key or match function that sees one. Core logs it
 	// once per rule, and clears it.
@@ -37,7 +38,7 @@ type State struct {
 // Reset makes s zero. It spares the texts that were never set, since writing a
 // pointer is slow while the collector runs.
 func (s *State) Reset() {
-	if s.HasRoute || s.HasCleanPath || s.Given != "" || s.Mistake != nil {
+	if s.HasRoute || s.Paths.Clean != "" || s.Given != "" || s.Mistake != nil {
 		*s = State{}
 	}
 	s.HTTP, s.Router, s.GivenRead, s.Outbound = nil, nil, false, false
