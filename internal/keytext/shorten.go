@@ -75,7 +75,11 @@ func isAddressKey(key string) bool {
 		if ParseRange(key).IsValid() {
 			return true
 		}
-		_, key, _ = CutPosition(key)
+		i, rest, ok := CutPosition(key)
+		if !ok || i >= 9 { // a longer number may be a secret
+			break
+		}
+		key = rest
 	}
 	return false
 }
