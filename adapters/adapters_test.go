@@ -35,7 +35,7 @@ const (
 	fakeTime              // it needs the clock to stand still or jump
 )
 
-var table = slices.Concat(headerRows, optionRows, routeRows, ruleRows, workRows, handlerRows, cacheRows, panicRows)
+var table = slices.Concat(headerRows, optionRows, routeRows, ruleRows, workRows, handlerRows, cacheRows, panicRows, againRows)
 
 func TestOnMemory(t *testing.T) {
 	eachScene(t, table, func(s *scene, r row) {

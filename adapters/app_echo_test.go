@@ -20,7 +20,8 @@ func buildEcho(a app) http.Handler {
 	h := func(c echo.Context) (err error) {
 		a.handler(&exchange{
 			w: c.Response(), r: c.Request(), ctx: c.Request().Context(),
-			fail: func(status int) { err = statusError(status) },
+			forward: func(path string) { c.Echo().ServeHTTP(c.Response(), withPath(c.Request(), path)) },
+			fail:    func(status int) { err = statusError(status) },
 			check: func(p *core.Policy, call core.Call) (t *core.Ticket, ok bool) {
 				t, err = echolimit.Check(c, p, call, opts...)
 				return t, err == nil

@@ -25,16 +25,17 @@ func buildGin(a app) http.Handler {
 			c.Next() // a mistake, which must not run the handler
 		}))
 	at := middleware(a, ginlimit.New, opts)
+	r := gin.New()
 	h := func(c *gin.Context) {
 		a.handler(&exchange{
 			w: c.Writer, r: c.Request, ctx: c,
+			forward:  func(path string) { c.Request.URL.Path = path; r.HandleContext(c) },
 			fail:     func(status int) { _ = c.Error(statusError(status)) },
 			check:    func(p *core.Policy, call core.Call) (*core.Ticket, bool) { return ginlimit.Check(c, p, call, opts...) },
 			usage:    func(p *core.Policy) ([]core.Standing, error) { return ginlimit.Usage(c, p, core.Call{}) },
 			decision: func() (core.Decision, bool) { return ginlimit.Decision(c) },
 		})
 	}
-	r := gin.New()
 	r.Use(func(c *gin.Context) {
 		if user := c.GetHeader("X-User"); user != "" {
 			c.Set(userKey, user)

@@ -21,9 +21,11 @@ func buildHTTP(a app) http.Handler {
 		}
 		return h
 	}
+	var root http.Handler
 	h := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		a.handler(&exchange{
 			w: w, r: r, ctx: r.Context(), fail: w.WriteHeader,
+			forward:  func(path string) { root.ServeHTTP(w, withPath(r, path)) },
 			check:    func(p *core.Policy, c core.Call) (*core.Ticket, bool) { return httplimit.Check(w, r, p, c, opts...) },
 			usage:    func(p *core.Policy) ([]core.Standing, error) { return httplimit.Usage(r, p, core.Call{}) },
 			decision: func() (core.Decision, bool) { return httplimit.Decision(r) },
@@ -35,33 +37,35 @@ func buildHTTP(a app) http.Handler {
 	api.Handle("POST /api/login", wrap(onRoute, h))
 	mux.Handle("/api/", wrap(onGroup, api))
 	mux.Handle("GET /other", h)
-	return storeUser(wrap(onRouter, mux))
+	root = storeUser(wrap(onRouter, mux))
+	return root
 }
 
 func buildChi(a app) http.Handler {
 	opts := pick(a.options, chilimit.WithIETFDraft11(), chilimit.WithoutHeaders(), chilimit.WithDecision(),
 		chilimit.WithJitter(a.jitter), chilimit.WithRefusalHandler(a.refuse))
 	at := middleware(a, chilimit.New, opts)
+	root := chi.NewRouter()
 	h := func(w http.ResponseWriter, r *http.Request) {
 		a.handler(&exchange{
 			w: w, r: r, ctx: r.Context(), fail: w.WriteHeader,
+			forward:  func(path string) { root.ServeHTTP(w, withPath(r, path)) },
 			check:    func(p *core.Policy, c core.Call) (*core.Ticket, bool) { return chilimit.Check(w, r, p, c, opts...) },
 			usage:    func(p *core.Policy) ([]core.Standing, error) { return chilimit.Usage(r, p, core.Call{}) },
 			decision: func() (core.Decision, bool) { return chilimit.Decision(r) },
 		})
 	}
-	r := chi.NewRouter()
-	r.Use(storeUser)
-	r.Use(at[onRouter]...)
-	r.Route("/api", func(api chi.Router) {
+	root.Use(storeUser)
+	root.Use(at[onRouter]...)
+	root.Route("/api", func(api chi.Router) {
 		api.Use(at[onGroup]...)
 		api.With(at[onRoute]...).Get("/hello", h)
 		api.With(at[onRoute]...).Get("/users/{id}", h)
 		api.With(at[onRoute]...).Head("/users/{id}", h)
 		api.With(at[onRoute]...).Post("/login", h)
 	})
-	r.Get("/other", h)
-	return r
+	root.Get("/other", h)
+	return root
 }
 
 func (o options) refuse(w http.ResponseWriter, _ *http.Request, status int, d core.Decision) {
@@ -75,4 +79,11 @@ func storeUser(next http.Handler) http.Handler {
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+// withPath returns r for another path, as if no router had seen it.
+func withPath(r *http.Request, path string) *http.Request {
+	r = r.Clone(context.WithValue(r.Context(), chi.RouteCtxKey, nil))
+	r.URL.Path, r.Pattern = path, ""
+	return r
 }

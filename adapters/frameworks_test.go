@@ -61,6 +61,9 @@ type exchange struct {
 	usage    func(*core.Policy) ([]core.Standing, error)
 	decision func() (core.Decision, bool)
 
+	// forward dispatches the request again, to another path.
+	forward func(path string)
+
 	// fail leaves an error for outer code to render, where that is the custom.
 	fail func(status int)
 }

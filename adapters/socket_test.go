@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -104,7 +105,7 @@ var socketRows = []row{
 }
 
 func TestOverSockets(t *testing.T) {
-	eachScene(t, socketRows, func(s *scene, r row) {
+	eachScene(t, slices.Concat(socketRows, hijackRows), func(s *scene, r row) {
 		s.limiter = core.New(quiet)
 		r.run(s)
 	})

@@ -22,6 +22,7 @@ func New(p *core.Policy, opts ...Option) echo.MiddlewareFunc {
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c *echo.Context) error {
 			var v gate.Verdict
+			defer v.End()
 			switch {
 			case g.Admit(c.Response().Header(), c.Request(), router{c}, &v):
 				return next(c)
@@ -66,7 +67,7 @@ func run(g *config, c *echo.Context, next echo.HandlerFunc, v *gate.Verdict) (er
 	defer func() { c.SetRequest(gate.Leave(outer, c.Request())) }()
 	work := gate.Work{
 		Serve: func() (int, error) {
-			var watch gate.Watch
+			watch := gate.Watch{Tickets: v.Tickets()}
 			defer watchResponse(c, &watch)()
 			err = next(c)
 			return watch.Status, err

@@ -21,6 +21,7 @@ func New(p *core.Policy, opts ...Option) echo.MiddlewareFunc {
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
 			var v gate.Verdict
+			defer v.End()
 			rt := newRouter(c)
 			plain := g.Admit(c.Response().Header(), c.Request(), rt, &v)
 			if v.Ticket == nil { // which would keep it
@@ -70,7 +71,7 @@ func run(g *config, c echo.Context, next echo.HandlerFunc, v *gate.Verdict) (err
 	work := gate.Work{
 		Serve: func() (int, error) {
 			// Echo's own record misses a flush, a hijack and what follows a 1xx.
-			var watch gate.Watch
+			watch := gate.Watch{Tickets: v.Tickets()}
 			defer watch.Replace(&res.Writer)()
 			err = next(c)
 			return watch.Status, err

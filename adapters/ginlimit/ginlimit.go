@@ -26,8 +26,10 @@ func New(p *core.Policy, opts ...Option) gin.HandlerFunc {
 	g := gate.New(p, opts)
 	return func(c *gin.Context) {
 		var v gate.Verdict
+		defer v.End()
 		switch {
-		case g.Admit(c.Writer.Header(), c.Request, router{c}, &v): // Gin goes on to the next handler
+		case g.Admit(c.Writer.Header(), c.Request, router{c}, &v) && v.Tickets() == nil:
+			c.Next()
 		case v.Decision.Allowed:
 			run(g, c, &v)
 		default:
@@ -57,6 +59,8 @@ func Usage(c *gin.Context, p *core.Policy, call core.Call) ([]core.Standing, err
 	return gate.Usage(p, c.Request, router{c}, call)
 }
 
+// run also serves the tickets of middleware further out, since HandleContext
+// drops what that has put in c.
 func run(g *config, c *gin.Context, v *gate.Verdict) {
 	outer := c.Request
 	c.Request = g.Enter(outer, v)
@@ -66,7 +70,14 @@ func run(g *config, c *gin.Context, v *gate.Verdict) {
 	}
 	work := gate.Work{
 		Serve: func() (int, error) {
-			earlier := len(c.Errors)
+			w, earlier := c.Writer, len(c.Errors)
+			holding := &holdingWriter{writer{w}, v.Tickets()}
+			c.Writer = holding
+			defer func() {
+				if c.Writer == gin.ResponseWriter(holding) { // or it is a lateWriter, which must stay
+					c.Writer = w
+				}
+			}()
 			c.Next()
 			if c.Writer.Written() || c.Writer.Status() != http.StatusOK {
 				return c.Writer.Status(), nil

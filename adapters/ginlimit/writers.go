@@ -1,11 +1,14 @@
 package ginlimit
 
 import (
+	"bufio"
+	"net"
 	"net/http"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/weir/weir/adapters/internal/gate"
+	"github.com/weir/weir/core"
 )
 
 // A writer is the base of those below. Its Unwrap is for http.ResponseController.
@@ -22,6 +25,20 @@ type lateWriter struct {
 func (w *lateWriter) WriteHeader(status int) {
 	w.ResponseWriter.WriteHeader(status)
 	w.finish(w.Status())
+}
+
+// A holdingWriter has tickets keep their slots while a hijacked connection is open.
+type holdingWriter struct {
+	writer
+	tickets []*core.Ticket
+}
+
+func (w *holdingWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffered, err := w.ResponseWriter.Hijack()
+	if err == nil {
+		conn = gate.Hold(conn, w.tickets)
+	}
+	return conn, buffered, err
 }
 
 // A refusalWriter keeps what a refusal handler writes from caches.

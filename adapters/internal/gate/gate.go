@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/core"
@@ -86,10 +87,17 @@ func WithRefusalHandler[H any](h H) func(*Gate[H]) {
 
 // Admit decides a request for middleware, and puts the limit's headers in h if
 // it is allowed. It reports whether the handler needs nothing but to be called.
+// The caller must have deferred v.End.
 func (s *Settings) Admit(h http.Header, r *http.Request, router keyfunc.Router, v *Verdict) (plain bool) {
+	p := beginPass(h)
+	v.pass, v.Paid = p, p.paid
 	v.Err = s.Policy.Admit(r, router, &v.Admission)
 	if !v.Decision.Allowed {
 		return false
+	}
+	v.repeat = len(p.paid) > 0 && len(p.paid) == len(v.Paid)
+	if p.paid = v.Paid; v.Ticket != nil {
+		p.tickets = append(slices.Clip(p.tickets), v.Ticket)
 	}
 	s.show(h, &v.Shown, &s.recent)
 	return v.Ticket == nil && !s.keepDecision

@@ -31,6 +31,7 @@ func NewHandler(g *HTTP, router keyfunc.Router, next http.Handler) *Handler {
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var v Verdict
+	defer v.End()
 	switch {
 	case h.gate.Admit(w.Header(), r, h.router, &v):
 		h.Next.ServeHTTP(w, r)
@@ -42,20 +43,18 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *Handler) run(w http.ResponseWriter, r *http.Request, v *Verdict) {
-	needsStatus := v.Ticket != nil && v.Ticket.Context().Value(request.NotesKey) != nil
 	inner := r
-	if needsStatus || h.gate.keepDecision {
+	if h.gate.keepDecision || v.Ticket.Context().Value(request.NotesKey) != nil { // slots alone need no copy
 		inner = h.gate.Enter(r, v)
 		defer Leave(r, inner)
 	}
-	if !needsStatus {
-		defer v.Ticket.Done()
+	if v.Ticket == nil {
 		h.Next.ServeHTTP(w, inner)
 		return
 	}
 	work := Work{
 		Serve: func() (int, error) {
-			var watch Watch
+			watch := Watch{Tickets: v.Tickets()}
 			h.Next.ServeHTTP(watch.Wrap(w), inner)
 			return watch.Status, nil
 		},

@@ -23,6 +23,9 @@ const (
 func setIETF(h http.Header, shown *core.Standing) {
 	// Escaping leaves no quote, backslash or byte that a field's string cannot hold.
 	name, limit := url.PathEscape(shown.Rule), shown.Limit
+	if shown.Index > 0 { // an escaped name has no slash, so this is no other rule's
+		name += "/" + strconv.Itoa(shown.Index+1)
+	}
 	b := append(append(append(make([]byte, 0, 128), '"'), name...), '"')
 	b = appendParam(b, ";q=", int64(limit.Capacity()))
 	if limit.Algorithm() == store.AlgConcurrent {

@@ -15,7 +15,17 @@ import (
 type Verdict struct {
 	core.Admission
 	Err error
+
+	pass   *pass
+	repeat bool // middleware further out has charged the request, and this one has not
 }
+
+// End is for when the middleware returns. Until then, a rule that it has charged
+// does not charge the request again.
+func (v *Verdict) End() { v.pass.end() }
+
+// Tickets returns the verdict's ticket and those of the middleware further out.
+func (v *Verdict) Tickets() []*core.Ticket { return v.pass.tickets }
 
 // A Problem is a refusal's status and RFC 9457 body. The bodies are constants,
 // so they cannot give away a key or a hidden rule.

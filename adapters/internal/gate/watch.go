@@ -7,6 +7,8 @@ import (
 	"net/http"
 
 	"github.com/felixge/httpsnoop"
+
+	"github.com/weir/weir/core"
 )
 
 // A Watch learns the status of a response.
@@ -17,6 +19,9 @@ type Watch struct {
 	// Refusal, if not 0, is the status of the refusal that is being written. It is
 	// sent when a body comes without a status, and the response is kept from caches.
 	Refusal int
+
+	// Tickets keep their slots while a hijacked connection is open.
+	Tickets []*core.Ticket
 
 	under http.ResponseWriter
 }
@@ -84,6 +89,7 @@ func (w *Watch) hijack(next httpsnoop.HijackFunc) httpsnoop.HijackFunc {
 		conn, buffered, err := next()
 		if err == nil {
 			w.saw(http.StatusSwitchingProtocols)
+			conn = Hold(conn, w.Tickets)
 		}
 		return conn, buffered, err
 	}

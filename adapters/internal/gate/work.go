@@ -18,7 +18,7 @@ func (s *Settings) Enter(r *http.Request, v *Verdict) *http.Request {
 	if v.Ticket != nil {
 		ctx = v.Ticket.Context()
 	}
-	if s.keepDecision {
+	if s.keepDecision && (!v.repeat || ctx.Value(decisionKey{}) == nil) {
 		ctx = context.WithValue(ctx, decisionKey{}, v.Decision)
 	}
 	return r.WithContext(ctx)
