@@ -99,7 +99,7 @@ func (s *Settings) Admit(h http.Header, r *http.Request, router keyfunc.Router, 
 	if p.paid = v.Paid; v.Ticket != nil {
 		p.tickets = append(slices.Clip(p.tickets), v.Ticket)
 	}
-	s.show(h, &v.Shown, &s.recent)
+	s.show(h, &v.Shown, p)
 	return v.Ticket == nil && !s.keepDecision
 }
 
@@ -114,7 +114,7 @@ func (s *Settings) Check(h http.Header, r *http.Request, router keyfunc.Router, 
 		s.Policy.Limiter().Logger().Error("weir: Check got a bad Call, and answers 500", "error", v.Err)
 	}
 	if v.Decision.Allowed {
-		s.show(h, &v.Shown, nil) // the gate lasts for this call only
+		s.show(h, &v.Shown, nil)
 	}
 	return v
 }

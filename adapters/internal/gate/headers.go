@@ -22,8 +22,8 @@ const (
 var standingHeaders = []string{limitHeader, remainingHeader, resetHeader, ietfHeader, ietfPolicyHeader}
 
 // show sets the headers of an allowed request, unless middleware further out
-// has set tighter ones. recent may be nil.
-func (s *Settings) show(h http.Header, shown *core.Standing, recent *recentTexts) {
+// has set tighter ones. p is nil in Check, whose gate lasts for one call.
+func (s *Settings) show(h http.Header, shown *core.Standing, p *pass) {
 	if shown.Rule == "" {
 		return
 	}
@@ -33,20 +33,39 @@ func (s *Settings) show(h http.Header, shown *core.Standing, recent *recentTexts
 	if s.noHeaders || len(h) > 0 && hasTighter(h, shown) {
 		return
 	}
-	if t := recent.texts(shown); t != nil {
-		block := new(struct {
-			values [3]string
-			digits [16]byte
-		})
-		remaining, _ := cutNumber(block.digits[:], uint64(shown.Remaining))
-		setValues(h, &block.values, t.limitText, remaining, t.resetText)
-		return
+	if p != nil {
+		if t := s.recent.texts(shown); t != nil {
+			block := p.blocks.next()
+			remaining, _ := cutNumber(block.digits[:], uint64(shown.Remaining))
+			setValues(h, &block.values, t.limitText, remaining, t.resetText)
+			return
+		}
 	}
 	block := new(struct {
 		values [3]string
 		digits [32]byte
 	})
 	setStanding(h, &block.values, block.digits[:], shown)
+}
+
+// blocks hands out the memory for responses' header values, each block once.
+// Allocating several at a time saves over a tenth of a request's time.
+type blocks struct {
+	batch *[8]block
+	left  int
+}
+
+type block struct {
+	values [3]string
+	digits [16]byte
+}
+
+func (b *blocks) next() *block {
+	if b.left == 0 {
+		b.batch, b.left = new([8]block), len(b.batch)
+	}
+	b.left--
+	return &b.batch[b.left]
 }
 
 // recentTexts remembers the headers that most responses of one second share.
@@ -62,9 +81,6 @@ type texts struct {
 // texts returns nil if shown is not the usual standing. Only a later reset
 // replaces what is remembered, so that is seldom written.
 func (r *recentTexts) texts(shown *core.Standing) *texts {
-	if r == nil {
-		return nil
-	}
 	t, limit := r.latest.Load(), shown.Limit.Capacity()
 	if t == nil || shown.ResetUnix > t.reset {
 		t = &texts{limit, shown.ResetUnix, strconv.Itoa(limit), strconv.FormatInt(shown.ResetUnix, 10)}

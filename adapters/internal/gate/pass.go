@@ -19,6 +19,7 @@ import (
 // wrapper of a writer shares and no other request has.
 type pass struct {
 	shard   *shard
+	blocks  blocks
 	paid    []core.Paid
 	tickets []*core.Ticket // of this pass and those around it; never changed in place
 }
