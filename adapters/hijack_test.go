@@ -25,6 +25,9 @@ func (s *scene) upgrade(rules ...core.Rule) net.Conn {
 	s.limit(rules...)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		defer close(returned)
+		if s.place == onRoute && s.framework.name != "gin" { // which never unwraps
+			w = unwrapOnly{w}
+		}
 		s.server.ServeHTTP(w, r)
 	}))
 	s.Cleanup(server.Close)
@@ -45,6 +48,11 @@ func (s *scene) upgradePath() string {
 	}
 	return "/api/users/7"
 }
+
+// An unwrapOnly is the writer of middleware that counts on http.ResponseController.
+type unwrapOnly struct{ http.ResponseWriter }
+
+func (w unwrapOnly) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 var oneSlot = core.Global("slots", core.Concurrent(1))
 

@@ -1,8 +1,10 @@
 package gate
 
 import (
+	"bufio"
 	"errors"
 	"net"
+	"net/http"
 	"runtime"
 	"syscall"
 
@@ -74,3 +76,29 @@ func (c *heldConn) SyscallConn() (syscall.RawConn, error) {
 	}
 	return nil, errors.ErrUnsupported
 }
+
+// hidesHijacker reports whether w can be hijacked only by unwrapping it, as
+// http.ResponseController does. That would go around a Watch.
+func hidesHijacker(w http.ResponseWriter) bool {
+	for depth := 0; ; depth++ {
+		switch next := w.(type) {
+		case http.Hijacker:
+			return depth > 0
+		case interface{ Unwrap() http.ResponseWriter }:
+			w = next.Unwrap()
+		default:
+			return false
+		}
+	}
+}
+
+// controlled brings such a writer's Hijack to the front.
+type controlled struct{ http.ResponseWriter }
+
+func (w controlled) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	return http.NewResponseController(w.ResponseWriter).Hijack()
+}
+
+func (w controlled) Flush()                      { _ = w.FlushError() } // a Flusher has no way to tell
+func (w controlled) FlushError() error           { return http.NewResponseController(w.ResponseWriter).Flush() }
+func (w controlled) Unwrap() http.ResponseWriter { return w.ResponseWriter }

@@ -28,7 +28,9 @@ type Watch struct {
 
 // Wrap returns a writer with the same optional interfaces as under.
 func (w *Watch) Wrap(under http.ResponseWriter) http.ResponseWriter {
-	w.under = under
+	if w.under = under; len(w.Tickets) > 0 && hidesHijacker(under) {
+		under = controlled{under}
+	}
 	return httpsnoop.Wrap(under, httpsnoop.Hooks{
 		WriteHeader: func(next httpsnoop.WriteHeaderFunc) httpsnoop.WriteHeaderFunc {
 			return func(status int) {
