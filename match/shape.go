@@ -19,6 +19,12 @@ const (
 func (p *pattern) compare(pattern, route string, r keyfunc.Request) likeness {
 	result := same
 	for pattern != route {
+		// Most of the work is plain text that the two have in common.
+		n := 0
+		for n < len(pattern) && n < len(route) && pattern[n] == route[n] && !beginsSymbol[route[n]] {
+			n++
+		}
+		pattern, route = pattern[n:], route[n:]
 		want, patternRest := cutSymbol(pattern)
 		got, routeRest := cutSymbol(route)
 		if got.kind == colon {

@@ -26,6 +26,9 @@ const (
 	colon
 )
 
+// beginsSymbol has the bytes that may be more than themselves.
+var beginsSymbol = [256]bool{'*': true, ':': true, '{': true, '\\': true, '%': true}
+
 // cutSymbol takes the first symbol off a pattern.
 func cutSymbol(pattern string) (s symbol, rest string) {
 	if pattern == "" {
