@@ -1,6 +1,7 @@
 package match
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/weir/weir/internal/request"
@@ -54,19 +55,19 @@ func (p *pattern) frees(r keyfunc.Request) bool {
 	if route == "" {
 		return false
 	}
-	if strings.HasSuffix(route, "/") && isBelow(r, route) {
+	if strings.HasSuffix(route, "/") && (isBelow(r, route) || pathsOf(r).Stripped != "") {
 		// The route is a subtree, and only a pattern for all of it frees it. "/" is
 		// not one: it is the front page to most routers, and may hide all other routes.
-		whole := p.subtree && p.text != "" || p.fixed != p.text
+		whole := p.subtree && p.text != "" || p.fixed != p.text && isBelow(r, route)
 		return whole && p.compare(p.fixed, trimPattern(route), r) == same && isPlain(r)
 	}
 	return p.compare(p.text, trimPattern(route), r) == same && isPlain(r)
 }
 
-// isBelow reports whether the path is another than a subtree's own.
-func isBelow(r keyfunc.Request, subtree string) bool {
-	path := r.HTTP().URL.Path
-	return !strings.HasSuffix(path, "/") || strings.Count(path, "/") != strings.Count(subtree, "/") || pathsOf(r).Stripped != ""
+// isBelow reports whether the path goes on after a route that ends in a slash.
+func isBelow(r keyfunc.Request, route string) bool {
+	u := r.HTTP().URL
+	return strings.Count(strings.TrimSuffix(cmp.Or(u.RawPath, u.Path), "/"), "/") >= strings.Count(route, "/")
 }
 
 // isRoute reports whether the router names the pattern.

@@ -41,6 +41,7 @@ func TestOnlyAPatternForAWholeSubtreeFreesIt(t *testing.T) {
 	for pattern, want := range map[string]effect{"/docs/": both, "/docs/*": both, "/docs": ruleOnly, "/docs/{$}": ruleOnly} {
 		check(t, match.Route(pattern), map[string]effect{"GET /docs/a/b /docs/": want})
 	}
+	check(t, match.Route("/:name/*"), map[string]effect{"GET /a%2Fb/ /:name/": ruleOnly})
 	check(t, match.Route("/"), map[string]effect{"GET / /": both, "GET /login /": ruleOnly})
 	check(t, match.Route("/{path...}"), map[string]effect{"GET /login /": both})
 }
