@@ -28,7 +28,7 @@ func TestRouteGoesByThePathWhereTheRouteIsHidden(t *testing.T) {
 }
 
 func TestRouteConstraints(t *testing.T) {
-	check(t, match.Route("/u/{id}"), map[string]effect{"GET /u/7 /u/{n:[0-9]+}": ruleOnly, "GET /u/me /u/me": neither})
+	check(t, match.Route("/u/{id}"), map[string]effect{"GET /u/7 /u/{n:[0-9]+}": ruleOnly, "GET /u/:n /u/:n": ruleOnly, "GET /u/me /u/me": neither})
 	check(t, match.Route("/u/{id:[0-9]+}"), map[string]effect{
 		"GET /u/7 /u/{n:[0-9]+}":   both,
 		`GET /u/7 /u/{n:\d+}`:      ruleOnly,

@@ -17,7 +17,7 @@ const (
 
 // compare takes the pattern's text or a part of it, and r's trimmed route.
 func (p *pattern) compare(pattern, route string, r keyfunc.Request) likeness {
-	result := same
+	result, whole := same, route
 	for pattern != route {
 		// Most of the work is plain text that the two have in common.
 		n := 0
@@ -28,7 +28,10 @@ func (p *pattern) compare(pattern, route string, r keyfunc.Request) likeness {
 		want, patternRest := cutSymbol(pattern)
 		got, routeRest := cutSymbol(route)
 		if got.kind == colon {
-			if got.kind = parameter; isText(route[:len(route)-len(routeRest)], want, r) {
+			// A client can send a parameter's name as its value, so a rule does not
+			// take a whole segment for text unless its own pattern has text there.
+			doubted := !exempting(r) && want.kind != literal && strings.HasSuffix(whole[:len(whole)-len(route)], "/")
+			if got.kind = parameter; !doubted && isText(route[:len(route)-len(routeRest)], want, r) {
 				got, routeRest = symbol{kind: literal, char: ':'}, route[1:]
 			}
 		}
