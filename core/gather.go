@@ -127,7 +127,7 @@ func (a *attempt) addLimit(r *rule, s *settings, key string, limit Limit, cost i
 	ch := a.add(r, key)
 	ch.Limit, ch.Cost, ch.DryRun = limit, cost, s.dryRun
 	ch.Shared = r.scope == Shared || a.req.Outbound && r.Scope == 0
-	ch.Provisional = r.Settle != nil && a.mode&canFinish != 0 || s.ban > 0 && a.mode&inHandler != 0
+	ch.Provisional = !isLeaky(limit) && (r.Settle != nil && a.mode&canFinish != 0 || s.ban > 0 && a.mode&inHandler != 0)
 	if !s.dryRun {
 		ch.Ban = s.ban
 		ch.StartsBan = s.ban > 0 && a.mode&canWait == 0 && key != keytext.Empty

@@ -12,8 +12,7 @@ import (
 //     error is a [Doubt].
 //   - It carries out [Restore], and goes by a charge's Digest.
 //   - Settle and Restore may name a counter several times, and are carried out in
-//     order. Both fill in Used and ResetAfter as they are afterwards, and Settle
-//     gives a Receipt to a charge that had none.
+//     order. Both fill in Used and ResetAfter as they are afterwards.
 //
 // It also promises less. If it needs several steps for a Take and a later one
 // refuses or fails, the earlier charges stay Taken, and the caller gives them

@@ -22,6 +22,7 @@ type Store interface {
 	// are valid, their costs are not negative, and those of one rule are
 	// adjacent. Apply returns when ctx ends, and does not keep the slice.
 	//
+	// An op or an algorithm that the store does not know is an error.
 	// An error means that every charge failed. A store that can fail in part
 	// sets Result.Err on those charges and returns nil.
 	Apply(ctx context.Context, op Op, charges []Charge) error
@@ -42,7 +43,7 @@ const (
 	Peek
 
 	// Settle corrects charges that were taken from their Cost to their Final
-	// cost. It gets them with the Result that Take gave, and changes only its Err.
+	// cost. It gets them with the Result that Take gave, and leaves its verdict alone.
 	//
 	// Extra cost is charged now. What exceeds the limit is debt, paid off at
 	// Count per window and capped at [MaxDebtWindows] windows. A refund goes
@@ -53,7 +54,9 @@ const (
 	//
 	// A charge with no Receipt and a Cost of 0 was never taken: it was served
 	// while the store could not be reached. Its Final is charged as of Age ago,
-	// to a leaky bucket too, and starts no ban.
+	// and starts no ban. A fixed window that is running takes it whatever its
+	// age, and a bucket, leaky too, takes it now. The charge gets a Receipt and a
+	// ResetAfter, with which it can be corrected like any other.
 	Settle
 
 	// Ban bans each charge's rule and key for its Ban from now, unless a ban
@@ -63,7 +66,8 @@ const (
 	// Restore writes back what a [Recoverable] store has lost. No other store gets it.
 	//
 	// A charge says that, Known ago, its counter held at least Cost that is no
-	// older than Age; for a bucket, that Cost has still to refill. Restore adds
+	// older than Age; for a bucket, that Cost has still to refill. Both spans
+	// count back from now. Restore adds
 	// what earlier Restores have not, on top of what was charged since the loss,
 	// so several callers do not add up. A counter that is older than the caller's
 	// knowledge has survived in part, and is only raised to Cost. With an Unlimited
@@ -143,14 +147,15 @@ type Result struct {
 	Remaining int
 
 	// Used is what the counter holds, with any debt, whatever the limit and the
-	// ban. Only a [Recoverable] store need set it.
+	// ban. Under a count of 0 it is as of the last charge. Only a [Recoverable]
+	// store need set it.
 	Used int
 
 	// RetryAfter is when the same charge would fit: the later of the limit's
 	// own wait and the end of a ban. It is 0 for Fits and Never.
 	RetryAfter time.Duration
 
-	// ResetAfter is when the counter is whole again and any ban is over.
+	// ResetAfter is when the counter is idle again and any ban is over.
 	ResetAfter time.Duration
 
 	// Delay is how long a charge that fits a leaky bucket waits for its turn.
@@ -159,7 +164,8 @@ type Result struct {
 	// BanLeft is how much longer the key is banned.
 	BanLeft time.Duration
 
-	// Receipt is the store's own note of a taken charge, for Settle.
+	// Receipt is the store's own note of a taken charge, for Settle. It is
+	// never 0 for one that has a counter.
 	Receipt int64
 
 	// UnixMicro is the time of the decision on the caller's wall clock. A

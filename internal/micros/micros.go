@@ -25,3 +25,12 @@ func Slice(log bool, n, window int64) int64 {
 	}
 	return max(window/perWindow, 1)
 }
+
+// DebtSlice returns the span within which debt shares a mark as it is paid off.
+// A long log would otherwise be written anew for each window of debt.
+func DebtSlice(log bool, n, window int64) int64 {
+	if log && n > 256 {
+		return max(window/64, 1)
+	}
+	return 1
+}

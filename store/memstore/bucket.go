@@ -55,8 +55,7 @@ func (b *bucket) check(c *counter, q *quota, now int64, cost float64) standing {
 
 	tokens := b.limiter.TokensAt(at)
 	if c.used, c.at = burst-tokens, now; c.used <= 0 {
-		c.born = now // a higher rate may have made it whole early
-		c.setPending(0)
+		c.renew(now) // a higher rate may have filled it early
 	}
 	s := standing{left: q.whole(q.capacity - c.used)}
 	if tokens < asked && !b.limiter.AllowN(at, int(asked)) { // which lets a last nanosecond pass

@@ -14,6 +14,13 @@ type clock struct {
 	stale  atomic.Int64 // when to measure that again
 }
 
+// origin is the time at which a store starts. It is later than the longest
+// window, so that a charge's time, even one from before the start, is never 0.
+const origin = 1 << 49
+
+// Elapsed returns the store's time.
+func (c *clock) Elapsed() int64 { return origin + c.Clock.Elapsed() }
+
 func (c *clock) start() {
 	c.Clock = micros.NewClock()
 	c.measure()
@@ -30,7 +37,7 @@ func (c *clock) unixMicro(now int64) int64 {
 
 func (c *clock) measure() {
 	t := time.Now()
-	now := t.Sub(c.Start).Microseconds()
+	now := origin + t.Sub(c.Start).Microseconds()
 	c.offset.Store(t.UnixMicro() - now)
 	c.stale.Store(now + 1e6)
 }

@@ -15,8 +15,8 @@ const never = math.MaxInt64
 // of each algorithm.
 type counter struct {
 	at      int64 // the newest mark, the window's start or the last refill
-	expires int64 // when it is whole again
-	born    int64 // when it was last whole; an earlier charge is not in it
+	expires int64 // when it is idle again
+	born    int64 // when it was last idle; an earlier charge is not in it
 	used    float64
 
 	// A sliding counter's newest mark is (at, used-older). If it has just one
@@ -34,8 +34,9 @@ type counter struct {
 // An annex holds what many counters never need.
 type annex struct {
 	debt    float64 // settled cost that did not fit
-	pending float64 // provisional cost that is not settled yet
-	marks   []mark  // from head on, oldest first
+	pending pending
+	reach   int64  // how long before its birth a charge may still get a refund
+	marks   []mark // from head on, oldest first
 	head    int32
 	counted int32 // bytes
 }
@@ -67,17 +68,16 @@ func (c *counter) setDebt(debt float64) {
 	}
 }
 
-func (c *counter) pending() float64 {
-	if c.annex == nil {
-		return 0
+// renew starts a new life of c, in which no earlier charge has a part.
+func (c *counter) renew(born int64) {
+	if c.born = born; c.annex != nil {
+		c.annex.pending, c.annex.reach = pending{}, 0
 	}
-	return c.annex.pending
 }
 
-func (c *counter) setPending(pending float64) {
-	if pending > 0 || c.annex != nil {
-		c.extended().pending = pending
-	}
+// holds reports whether the charge with a receipt was made in this life of c.
+func (c *counter) holds(receipt int64) bool {
+	return receipt >= c.born || c.annex != nil && receipt >= c.born-c.annex.reach
 }
 
 // clone returns a copy that may be changed, but for its marks.
@@ -147,10 +147,12 @@ func (c *counter) check(q *quota, now int64, cost float64, maxWait int64, b *buc
 		return b.checkTurn(c, q, now, maxWait)
 	case store.AlgConcurrent:
 		return c.checkSlot(q)
-	default:
+	case store.AlgSlidingWindow, store.AlgSlidingLog:
 		if now >= c.oldest+q.window {
 			c.slide(q, now)
 		}
+	default:
+		return standing{verdict: store.Never} // Apply has made that an error
 	}
 	s := standing{left: q.n - c.used - c.debt()}
 	if cost > s.left {
@@ -172,10 +174,9 @@ func (c *counter) freedAt(q *quota, units float64) int64 {
 
 // add charges a checked counter.
 func (c *counter) add(q *quota, now int64, cost float64) {
-	switch q.algorithm {
-	case store.AlgSlidingWindow, store.AlgSlidingLog:
+	if q.slides() {
 		c.record(now, cost, q.slice())
-	default:
+	} else {
 		c.used += cost
 	}
 }

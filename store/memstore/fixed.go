@@ -20,8 +20,7 @@ func (c *counter) roll(q *quota, now int64) {
 	if owed == 0 {
 		c.at = now // a higher count has paid the debt early
 	}
-	c.born = c.at
-	c.setPending(0)
+	c.renew(c.at)
 }
 
 // rolledAt returns the start of the first window by which so many units have gone.

@@ -94,8 +94,12 @@ func (s *Store) shardIndex(hash uint64) int { return int(hash & uint64(len(s.sha
 
 func (s *Store) shardOf(hash uint64) *shard { return &s.shards[s.shardIndex(hash)] }
 
-// Apply implements [store.Store]. It never fails, and does not wait.
+// Apply implements [store.Store]. It does not wait, and fails only on an op or an
+// algorithm that it does not know.
 func (s *Store) Apply(_ context.Context, op store.Op, charges []store.Charge) error {
+	if err := checkCharges(op, charges); err != nil {
+		return err
+	}
 	if len(charges) == 1 && op == store.Take && charges[0].Ban <= 0 {
 		s.takeOne(s.hashRule(charges[0].Rule), &charges[0], nil)
 		return nil

@@ -23,6 +23,19 @@ func (q *quota) slice() int64 {
 	return micros.Slice(q.algorithm == store.AlgSlidingLog, int64(q.n), q.window)
 }
 
+func (q *quota) debtSlice() int64 {
+	return micros.DebtSlice(q.algorithm == store.AlgSlidingLog, int64(q.n), q.window)
+}
+
+// intoSlice returns how far into its slice a time is. Slices run both ways from c's birth.
+func (c *counter) intoSlice(at, slice int64) int64 {
+	into := (at - c.born) % slice
+	if into < 0 {
+		into += slice
+	}
+	return into
+}
+
 func (c *counter) newest() mark { return mark{c.at, c.used - c.older} }
 
 // listed returns the marks in the annex.
@@ -52,7 +65,7 @@ func (c *counter) slide(q *quota, now int64) {
 		c.used, c.older = c.used-first.count, max(c.older-first.count, 0)
 		if paid := min(c.debt(), first.count); paid > 0 {
 			c.setDebt(c.debt() - paid)
-			c.record(first.at+q.window, paid, 1)
+			c.record(first.at+q.window, paid, q.debtSlice())
 		}
 	}
 }
@@ -60,7 +73,7 @@ func (c *counter) slide(q *quota, now int64) {
 // record adds count at a time. A shared mark takes the later time, so that
 // allowance never returns early.
 func (c *counter) record(at int64, count float64, slice int64) {
-	if at-c.at > (at-c.born)%slice { // the newest mark is in an earlier slice
+	if at-c.at > c.intoSlice(at, slice) { // the newest mark is in an earlier slice
 		c.closeMark()
 	}
 	c.at = at
@@ -110,37 +123,9 @@ func (c *counter) slidAt(q *quota, units float64) int64 {
 			}
 		}
 	}
-	return at + q.windows(rounds+1)
-}
-
-// unrecord takes count out of the mark that holds the charge made at a time.
-func (c *counter) unrecord(at int64, count float64) {
-	if c.older > 0 {
-		c.listAll()
+	round := *q
+	if c.owes {
+		round.window += q.debtSlice() - 1
 	}
-	listed := c.listed()
-	i := len(listed)
-	for i > 0 && listed[i-1].at >= at {
-		i--
-	}
-	switch {
-	case i < len(listed):
-		count = min(count, listed[i].count)
-		c.used -= count
-		c.older -= count
-		if listed[i].count -= count; listed[i].count == 0 {
-			c.unlist(i)
-		}
-	case c.at >= at:
-		if c.used -= min(count, c.newest().count); c.used == c.older && i > 0 {
-			c.at, c.older = listed[i-1].at, c.older-listed[i-1].count
-			c.unlist(i - 1)
-		}
-	}
-}
-
-// unlist removes the ith of the listed marks.
-func (c *counter) unlist(i int) {
-	i += int(c.annex.head)
-	c.annex.marks = slices.Delete(c.annex.marks, i, i+1)
+	return at + round.windows(rounds+1)
 }

@@ -1,6 +1,8 @@
 package memstore
 
 import (
+	"fmt"
+
 	"github.com/weir/weir/internal/micros"
 	"github.com/weir/weir/store"
 )
@@ -11,6 +13,25 @@ type step struct {
 	op    store.Op
 	now   int64
 	grew  bool // counters have taken more memory
+}
+
+func checkCharges(op store.Op, charges []store.Charge) error {
+	switch op {
+	case store.Ban:
+		return nil
+	case store.Take, store.Peek, store.Settle:
+	default:
+		return fmt.Errorf("memstore: there is no op %d", op)
+	}
+	for i := range charges {
+		switch ch := &charges[i]; ch.Limit.Algorithm() {
+		case store.AlgSlidingWindow, store.AlgSlidingLog, store.AlgFixedWindow,
+			store.AlgTokenBucket, store.AlgLeakyBucket, store.AlgConcurrent, store.AlgUnlimited:
+		default:
+			return fmt.Errorf("memstore: rule %q: there is no algorithm %d", ch.Rule, ch.Limit.Algorithm())
+		}
+	}
+	return nil
 }
 
 func (s *step) run(charges []store.Charge, hashes []uint64) {
@@ -90,7 +111,7 @@ func (s *step) count(ch *store.Charge, hash uint64, take bool) (excess bool) {
 		cost = 1
 	}
 	c := sh.open(hash, q.tag(), s.now)
-	cloned := s.op == store.Peek && q.algorithm > store.AlgSlidingLog
+	cloned := s.op == store.Peek && !q.slides()
 	if cloned {
 		c = c.clone() // catching up at this limit's count must not stick
 	}
@@ -100,8 +121,14 @@ func (s *step) count(ch *store.Charge, hash uint64, take bool) (excess bool) {
 		ch.Verdict = store.Never
 	case st.verdict != store.Fits:
 		ch.Verdict, ch.RetryAfter = st.verdict, micros.Duration(st.wait)
-		excess = st.verdict == store.QueueFull ||
-			st.verdict == store.Exceeded && q.algorithm != store.AlgLeakyBucket && ask > st.left+c.pending()+s.store.overdue(c, q, s.now)
+		excess = st.verdict == store.QueueFull || st.verdict == store.Exceeded && q.algorithm != store.AlgLeakyBucket
+		pending := c.pendingAt(s.now)
+		if excess && pending > 0 && c.wouldFit(q, ask, st.left, pending) {
+			ch.Verdict, ch.RetryAfter, excess = store.Unsettled, min(ch.RetryAfter, store.BusyHint), false
+		}
+		if excess && st.verdict == store.Exceeded {
+			excess = ask > st.left+pending+s.store.overdue(c, q, s.now)
+		}
 	default:
 		ch.Delay = micros.Duration(st.delay)
 		ch.Taken, ch.Receipt = take, s.now
@@ -113,7 +140,7 @@ func (s *step) count(ch *store.Charge, hash uint64, take bool) (excess bool) {
 		c.add(q, s.now, cost)
 		st.left -= cost
 		if ch.Provisional {
-			c.setPending(c.pending() + cost)
+			c.extended().pending.add(cost, s.now)
 		}
 	}
 	c.setExpiry(q, s.now)

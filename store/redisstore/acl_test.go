@@ -60,7 +60,7 @@ func TestDocumentedACLIsWhatTheScriptsCall(t *testing.T) {
 	for _, file := range files {
 		source, err := os.ReadFile("lua/" + file.Name())
 		must(t, err)
-		for _, m := range regexp.MustCompile(`call\('([A-Z]+)'`).FindAllSubmatch(source, -1) {
+		for _, m := range regexp.MustCompile(`(?:call|onSet)\('([A-Z]+)'`).FindAllSubmatch(source, -1) {
 			want = append(want, "+"+strings.ToLower(string(m[1])))
 		}
 	}

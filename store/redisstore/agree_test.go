@@ -59,6 +59,9 @@ func checkRedis(t *testing.T, events []event, client redis.UniversalClient, batc
 				t.Fatalf("#%d in memory: %v\nin Redis: %v, %v", i, events[i], replayed[i], err)
 			}
 			for j, c := range replayed[i].charges {
+				if events[i].op == store.Settle && !events[i].late {
+					c.ResetAfter = events[i].charges[j].ResetAfter // which only Redis brings up to date
+				}
 				if answerOf(c) != answerOf(events[i].charges[j]) {
 					t.Fatalf("charge %d, in a batch from #%d: Redis answers\n\t%+v, after\n%s", j, first, answerOf(c), history(events, i, c))
 				}
@@ -84,7 +87,7 @@ func unanswered(replayed []event, i int) []store.Charge {
 	e.charges = slices.Clone(e.charges)
 	for j, c := range e.charges {
 		e.charges[j].Result = store.Result{}
-		if e.op == store.Settle { // with Redis's own Receipt
+		if e.op == store.Settle && !e.late { // with Redis's own Receipt
 			taken := replayed[e.taken].charges
 			e.charges[j].Result = taken[slices.IndexFunc(taken, func(o store.Charge) bool { return counterOf(o) == counterOf(c) })].Result
 		}
@@ -104,7 +107,7 @@ func checkWindows(t *testing.T, events []event) {
 		}
 		for _, c := range e.charges {
 			id := counterOf(c)
-			if !c.Taken || id.algorithm > store.AlgSlidingLog {
+			if !c.Taken || id.algorithm != store.AlgSlidingWindow && id.algorithm != store.AlgSlidingLog {
 				continue
 			}
 			if e.op == store.Take {

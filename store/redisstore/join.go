@@ -1,60 +1,50 @@
 package redisstore
 
 import (
-	"cmp"
+	"embed"
+	"fmt"
+	"io/fs"
 	"regexp"
+	"slices"
 	"strings"
 )
 
-// join returns the script that some files make.
-func join(files ...string) string { return foldConstants(sectionsOf(files).paste("")) }
+//go:embed lua/*.lua
+var luaFiles embed.FS
 
-// sections holds Lua by the name of its section, which lua/prelude.lua explains.
-// What comes before a file's first section has the empty name.
-type sections map[string][]string
+func lua(name string) string {
+	text, err := fs.ReadFile(luaFiles, "lua/"+name+".lua")
+	if err != nil {
+		panic(err) // the files are embedded
+	}
+	return string(text)
+}
 
-func sectionsOf(files []string) sections {
-	all := sections{}
-	for _, file := range files {
-		name := ""
-		for line := range strings.Lines(lua(file)) {
-			if next, ok := strings.CutPrefix(line, "--# "); ok {
-				name = strings.TrimSpace(next)
-			} else {
-				all[name] = append(all[name], line)
+// loader stands in for Lua's require, which Redis lacks.
+const loader = `local modules, loaded = nil, {}
+local function require(name)
+  local module = loaded[name]
+  if not module then
+    module = modules[name]()
+    loaded[name] = module
+  end
+  return module
+end
+`
+
+var required = regexp.MustCompile(`require\('(\w+)'\)`)
+
+// join returns the script that runs a file, with every module that it may require.
+func join(file string) string {
+	var modules strings.Builder
+	files := []string{file}
+	for i := 0; i < len(files); i++ {
+		for _, m := range required.FindAllStringSubmatch(lua(files[i]), -1) {
+			if name := m[1]; !slices.Contains(files, name) {
+				files = append(files, name)
+				fmt.Fprintf(&modules, "%s = function()\n%send,\n", name, lua(name))
 			}
 		}
 	}
-	return all
-}
-
-// paste returns a section with those that it names in their places.
-func (all sections) paste(name string) string {
-	var text strings.Builder
-	for _, line := range all[name] {
-		if inner, ok := strings.CutPrefix(strings.TrimSpace(line), "--> "); ok {
-			line = all.paste(inner)
-		}
-		text.WriteString(line)
-	}
-	return text.String()
-}
-
-var (
-	constantsLine = regexp.MustCompile(`(?m)^local ([A-Z_, ]+) = (.+?)(?: --.*)?\r?$`)
-	capitals      = regexp.MustCompile(`\b[A-Z_]+\b`)
-)
-
-// foldConstants replaces each local whose name is in capitals by its value. Lua
-// 5.1 has no constants, and would allocate for each on every run.
-func foldConstants(script string) string {
-	values := map[string]string{}
-	for _, m := range constantsLine.FindAllStringSubmatch(script, -1) {
-		for i, name := range strings.Split(m[1], ", ") {
-			values[name] = strings.Split(m[2], ", ")[i]
-		}
-	}
-	return capitals.ReplaceAllStringFunc(constantsLine.ReplaceAllString(script, ""), func(name string) string {
-		return cmp.Or(values[name], name)
-	})
+	return loader + "modules = {\n" + modules.String() + "}\n" + lua(file)
 }

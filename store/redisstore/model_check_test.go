@@ -35,7 +35,7 @@ func checkModel(t *testing.T, events []event) {
 }
 
 func between(got, low, high store.Result) bool {
-	return (got.Verdict == low.Verdict || got.Verdict == high.Verdict) &&
+	return (got.Verdict == low.Verdict || got.Verdict == high.Verdict || got.Verdict == store.Unsettled && low.Verdict != high.Verdict) &&
 		got.Taken == low.Taken && got.BanLeft == low.BanLeft && got.Delay == 0 && got.Err == nil &&
 		low.Remaining >= got.Remaining && got.Remaining >= high.Remaining &&
 		low.RetryAfter <= got.RetryAfter && got.RetryAfter <= high.RetryAfter &&

@@ -19,7 +19,13 @@ type naiveModel struct {
 	now      int64
 	counters map[counterID]naiveCounter
 	pending  map[counterID][]naiveRequest // provisional cost that is not yet settled
+	lapses   map[pendingID]int64
 	bans     map[clientID]int64
+}
+
+type pendingID struct {
+	counterID
+	request int
 }
 
 type clientID struct{ rule, key string }
@@ -35,7 +41,10 @@ func counterOf(c store.Charge) counterID {
 }
 
 func newNaiveModel(late bool) *naiveModel {
-	return &naiveModel{late: late, counters: map[counterID]naiveCounter{}, pending: map[counterID][]naiveRequest{}, bans: map[clientID]int64{}}
+	return &naiveModel{
+		late: late, counters: map[counterID]naiveCounter{}, pending: map[counterID][]naiveRequest{},
+		lapses: map[pendingID]int64{}, bans: map[clientID]int64{},
+	}
 }
 
 // counter returns c's counter as it is now.
@@ -113,12 +122,20 @@ func (m *naiveModel) ban(c store.Charge) {
 	m.bans[client] = max(m.bans[client], m.now+c.Ban.Microseconds())
 }
 
+// isExcess reports whether c is beyond its limit's allowance, with so much used.
+func isExcess(c store.Charge, used *big.Rat) bool {
+	v := verdict(c, used)
+	return v == store.QueueFull || v == store.Exceeded && c.Limit.Algorithm() != store.AlgLeakyBucket
+}
+
+// spent returns what c's counter has used, less what is pending.
+func (m *naiveModel) spent(c store.Charge) *big.Rat {
+	return lessOrZero(m.counter(c).used(), naiveList{requests: m.unsettled(c)}.used())
+}
+
 // startsBan reports whether Take would ban c's key because of c.
 func (m *naiveModel) startsBan(c store.Charge) bool {
-	settled := lessOrZero(m.counter(c).used(), naiveList{requests: m.unsettled(c)}.used())
-	v := verdict(c, settled)
-	excess := v == store.QueueFull || v == store.Exceeded && c.Limit.Algorithm() != store.AlgLeakyBucket
-	return c.StartsBan && m.banLeft(c) == 0 && excess
+	return c.StartsBan && m.banLeft(c) == 0 && isExcess(c, m.spent(c))
 }
 
 // judge returns the part of c's Result that is decided before anything is taken.
@@ -127,7 +144,11 @@ func (m *naiveModel) judge(c store.Charge) store.Result {
 	if r.Verdict == store.Never {
 		return r
 	}
-	r.RetryAfter = max(r.BanLeft, m.until(c, func(used *big.Rat) bool { return verdict(c, used) == store.Fits }))
+	wait := m.until(c, func(used *big.Rat) bool { return verdict(c, used) == store.Fits })
+	if isExcess(c, m.counter(c).used()) && !isExcess(c, m.spent(c)) {
+		r.Verdict, wait = store.Unsettled, min(wait, store.BusyHint)
+	}
+	r.RetryAfter = max(r.BanLeft, wait)
 	if r.BanLeft > 0 {
 		r.Verdict = store.Banned
 	} else if r.Verdict == store.Fits && c.Limit.Algorithm() == store.AlgLeakyBucket {
@@ -150,11 +171,11 @@ func (m *naiveModel) describe(c store.Charge, r *store.Result) {
 }
 
 // unsettled returns the provisional requests in c's counter. They are forgotten
-// when it is whole, and when a fixed window ends.
+// when it is idle, when a fixed window ends, and when they lapse.
 func (m *naiveModel) unsettled(c store.Charge) []naiveRequest {
 	counter := m.counter(c)
 	return slices.DeleteFunc(slices.Clone(m.pending[counterOf(c)]), func(r naiveRequest) bool {
-		return whole(counter.used()) || c.Limit.Algorithm() == store.AlgFixedWindow && r.at < counter.(naiveList).requests[0].at
+		return m.now >= m.lapses[pendingID{counterOf(c), r.id}] || whole(counter.used()) || c.Limit.Algorithm() == store.AlgFixedWindow && r.at < counter.(naiveList).requests[0].at
 	})
 }
 
@@ -167,7 +188,16 @@ func (m *naiveModel) see(c store.Charge, r naiveRequest) {
 	m.pending[id] = m.unsettled(c)
 	if c.Taken {
 		counter = counter.plus(r, c.Limit)
-		if c.Provisional {
+		if c.Provisional && r.cost > 0 {
+			// It lapses with the others of its generation, which run on from the first that is pending.
+			generation := store.UnsettledFor.Microseconds()
+			lapse := m.now + 2*generation
+			if len(m.pending[id]) > 0 {
+				for lapse = m.lapses[pendingID{id, m.pending[id][0].id}]; lapse <= m.now+generation; {
+					lapse += generation
+				}
+			}
+			m.lapses[pendingID{id, r.id}] = lapse
 			m.pending[id] = append(m.pending[id], r)
 		}
 	}

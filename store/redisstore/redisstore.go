@@ -106,6 +106,9 @@ func (s *Store) ApplyWithin(ctx context.Context, timeout time.Duration, op store
 	if err := ctx.Err(); err != nil || len(charges) == 0 {
 		return err
 	}
+	if err := checkCharges(op, charges); err != nil {
+		return err
+	}
 	if op == store.Settle && timeout < defaultTimeout {
 		// A caller in a hurry stops waiting, but what it gives back still goes.
 		var cancel context.CancelFunc
@@ -152,7 +155,8 @@ func (s *Store) Reset(ctx context.Context, rule, key string) (found bool, err er
 	digest := store.DigestOf(key)
 	name := string(s.names.appendRecord(nil, tagOf(digest), rule, digest))
 	found, err = command(ctx, s, tagOf(digest), func(ctx context.Context, c redis.UniversalClient) (bool, error) {
-		return resetScript().Run(ctx, c, []string{name}, s.appendHeader(nil, 1, 0)).Bool()
+		found, _, err := s.resetRecord(ctx, c, []string{name}, 0)
+		return found, err
 	})
 	if err != nil {
 		return false, err

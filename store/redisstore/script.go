@@ -3,6 +3,7 @@ package redisstore
 import (
 	"context"
 	"encoding/binary"
+	"slices"
 	"sync"
 
 	"github.com/redis/go-redis/v9"
@@ -27,6 +28,7 @@ type packer struct {
 	tails                []*call
 	times                []int
 	body                 []byte
+	lastUses             []int // by record: the byte of body that says when it can be closed
 }
 
 // A numbering numbers distinct texts from 1, as Lua does.
@@ -79,47 +81,64 @@ func (p *packer) merge(calls []*call) []*call {
 	return entries
 }
 
-func (s *Store) newScript(ctx context.Context, calls []*call) *script {
-	p := packers.Get().(*packer)
-	defer packers.Put(p)
-	entries := p.merge(calls)
-	put := binary.LittleEndian.AppendUint16
-	body := p.body[:0]
-	var needs features
-	for i, c := range entries {
-		needs |= c.needs
-		body = put(put(append(body, byte(c.op)), uint16(p.times[i])), uint16(c.charges))
-		for rest := c.text[1:]; rest != ""; {
-			terms := rest[:termsSize]
-			var record, set string
-			record, rest = cutField(rest[termsSize:])
-			set, rest = cutField(rest)
-			setNumber := 0
-			if set != "" {
-				setNumber = p.sets.of(set)
-			}
-			body = put(put(put(body, uint16(p.records.of(record))), uint16(setNumber)), uint16(p.terms.of(terms)))
+// addCharges appends the charges of a call for so many callers, as lua/batch.lua reads them.
+func (p *packer) addCharges(c *call, callers int) {
+	put, start := binary.LittleEndian.AppendUint16, len(p.body)
+	for rest := c.text; rest != ""; {
+		var terms, name, setName string
+		terms, rest = cutField(rest)
+		name, rest = cutField(rest)
+		setName, rest = cutField(rest)
+		record, set := p.records.of(name), 0
+		if setName != "" {
+			set = p.sets.of(setName)
+		}
+		p.body = append(put(put(put(put(p.body, uint16(record)), uint16(set)), uint16(p.terms.of(terms))), uint16(callers)), 0)
+
+		// A decision ends with its first charge, and any other call with its last.
+		if here := len(p.body) - 1; record > len(p.lastUses) {
+			p.lastUses = append(p.lastUses, here)
+		} else if p.lastUses[record-1] < start || !decides(c.op) {
+			p.lastUses[record-1] = here
 		}
 	}
-	p.body = body
+}
 
-	input := make([]byte, 0, headerSize+len(p.terms.texts)*termsSize+len(body))
-	input = s.appendHeader(input, len(p.records.texts), len(p.terms.texts))
+// pack returns the keys and the input of a batch, and the first of each chain of twins.
+func (s *Store) pack(calls []*call) (keys []string, input []byte, entries []*call) {
+	p := packers.Get().(*packer)
+	defer packers.Put(p)
+	entries = p.merge(calls)
+	p.body, p.lastUses = p.body[:0], p.lastUses[:0]
+	for i, c := range entries {
+		p.addCharges(c, p.times[i])
+	}
+	for _, i := range p.lastUses {
+		p.body[i] = 1
+	}
+
+	const roomForHeader, roomForTerms = 32, 120
+	input = s.appendClock(make([]byte, 0, roomForHeader+len(p.terms.texts)*roomForTerms+len(p.body)))
+	for _, n := range []*numbering{&p.records, &p.sets, &p.terms} {
+		input = binary.LittleEndian.AppendUint16(input, uint16(len(n.texts)))
+	}
 	for _, terms := range p.terms.texts {
 		input = append(input, terms...)
 	}
-	keys := len(p.records.texts) + len(p.sets.texts)
-	source := sourceFor(needs)
-	args := append(make([]any, 0, keys+4), "evalsha", source.sha, keys)
-	for _, names := range [][]string{p.records.texts, p.sets.texts} {
-		for _, name := range names {
-			args = append(args, name)
-		}
-	}
+	keys = slices.Concat(p.records.texts, p.sets.texts)
 	p.records.reset()
 	p.sets.reset()
 	p.terms.reset()
-	return &script{redis.NewStringCmd(ctx, append(args, append(input, body...))...), source, calls, entries}
+	return keys, append(input, p.body...), entries
+}
+
+func (s *Store) newScript(ctx context.Context, calls []*call) *script {
+	keys, input, entries := s.pack(calls)
+	args := append(make([]any, 0, len(keys)+4), "evalsha", batchSource().sha, len(keys))
+	for _, name := range keys {
+		args = append(args, name)
+	}
+	return &script{redis.NewStringCmd(ctx, append(args, input)...), batchSource(), calls, entries}
 }
 
 // withSource returns the same run, for a server that does not have the script.

@@ -49,7 +49,7 @@ func (c *tappedConn) Write(p []byte) (int, error) {
 			c.silent.Store(true)
 		}
 	}
-	if c.tap.swallowSource.Load() && bytes.Contains(p, []byte("#!lua\n")) {
+	if c.tap.swallowSource.Load() && bytes.Contains(p, []byte("local function require")) {
 		c.silent.Store(true)
 	}
 	if c.silent.Load() || c.epoch < c.tap.epoch.Load() {

@@ -13,7 +13,8 @@ type event struct {
 	at      int64 // microseconds
 	op      store.Op
 	charges []store.Charge
-	taken   int // for Settle: the event that took the charges
+	taken   int  // for Settle: the event that took the charges
+	late    bool // for Settle: none did
 
 	reset *clientID // if set, the call is Reset
 	found bool
@@ -33,7 +34,7 @@ func (e event) String() string {
 
 // answerOf returns c's Result without the fields that are each store's own.
 func answerOf(c store.Charge) store.Result {
-	c.Receipt, c.UnixMicro = 0, 0
+	c.Receipt, c.UnixMicro, c.Used = 0, 0, 0
 	return c.Result
 }
 

@@ -127,7 +127,6 @@ func (g *traffic) decision() (charges []store.Charge) {
 		for _, c := range g.rules[i] {
 			c.Key, c.Cost, c.StartsBan = key, cost, c.Ban > 0 && !c.DryRun && !g.oneIn(4)
 			c.MaxWait = pick(g, 0, c.Limit.Window()/2, time.Hour, time.Hour).Truncate(time.Microsecond)
-			c.Provisional = c.Provisional && c.Limit.Algorithm() <= store.AlgTokenBucket
 			charges = append(charges, c)
 		}
 	}
@@ -140,7 +139,7 @@ func (g *traffic) take() {
 		g.open = append(g.open, len(g.events)-1)
 	}
 	c := pick(g, charges...)
-	if c.RetryAfter == 0 || c.Limit.Algorithm() == store.AlgConcurrent || !g.oneIn(5) {
+	if c.RetryAfter == 0 || c.RetryAfter == store.BusyHint && c.Provisional || c.Limit.Algorithm() == store.AlgConcurrent || !g.oneIn(5) {
 		return
 	}
 	calls := len(g.events)

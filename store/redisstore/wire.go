@@ -2,7 +2,6 @@ package redisstore
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -11,21 +10,43 @@ import (
 	"github.com/weir/weir/store"
 )
 
-// This file packs what lua/batch.lua unpacks, and the reverse. Numbers are
-// little-endian; amounts and times are doubles. None of it is stored.
+// This file packs what lua/batch.lua unpacks. Numbers are little-endian; amounts
+// and times are doubles. None of it is stored.
 
 // opRenew is the script's own operation beside those of package store.
-const opRenew = store.Ban + 1
+const opRenew store.Op = 255
 
-const (
-	headerSize = 2*8 + 2*2
-	termsSize  = 5 + 12*8
+func decides(op store.Op) bool { return op == store.Take || op == store.Peek }
 
-	// A result that begins with takenNow is short: its receipt is the batch's time.
-	takenNow        = 255
-	shortResultSize = 1 + 2*8
-	longResultSize  = shortResultSize + 1 + 4*8
-)
+// traits says what the script can do with each algorithm that it has.
+var traits = [math.MaxUint8 + 1]struct {
+	weight int  // of a Take, where a fixed window's is 1
+	merges bool // it can answer identical callers in one go
+}{
+	store.AlgSlidingWindow: {1, true},
+	store.AlgSlidingLog:    {3, true},
+	store.AlgFixedWindow:   {1, true},
+	store.AlgTokenBucket:   {1, true},
+	store.AlgLeakyBucket:   {1, false},
+	store.AlgConcurrent:    {3, false},
+	store.AlgUnlimited:     {1, true},
+}
+
+// opWeights says how many times as long as a Take each op that the script has may run.
+var opWeights = [math.MaxUint8 + 1]int{store.Take: 1, store.Peek: 1, store.Settle: 2, store.Ban: 1, store.Restore: 4, opRenew: 1}
+
+// checkCharges returns an error if the script lacks the op or an algorithm.
+func checkCharges(op store.Op, charges []store.Charge) error {
+	if opWeights[op] == 0 {
+		return fmt.Errorf("redisstore: there is no op %d", op)
+	}
+	for i := range charges {
+		if ch := &charges[i]; op != store.Ban && traits[ch.Limit.Algorithm()].weight == 0 {
+			return fmt.Errorf("redisstore: rule %q: there is no algorithm %d", ch.Rule, ch.Limit.Algorithm())
+		}
+	}
+	return nil
+}
 
 // A call is one caller's decision. It shares no memory with the caller, who may
 // leave while it is in flight.
@@ -33,11 +54,12 @@ type call struct {
 	op        store.Op
 	tag       int
 	charges   int
-	needs     features
+	early     bool // a later step of the same decision may yet refuse
+	weight    int  // how long it may take Redis, in plain charges
 	mergeable bool // the script can answer identical calls in one go
 
-	// text is the op and then, for each charge, its terms, record name and
-	// sorted set's name. Each name follows its length.
+	// text is each charge's terms, record name and sorted set's name. Each of
+	// these follows its length.
 	text string
 
 	over <-chan struct{} // if the caller left early, closed once the batch has ended
@@ -57,24 +79,47 @@ func costOf(ch *store.Charge) int {
 }
 
 func (s *Store) newCall(op store.Op, charges []store.Charge, keyOf func(i int) (tag int, key store.Digest)) *call {
-	c := &call{op: op, charges: len(charges), mergeable: op <= store.Peek}
-	if op == store.Ban {
-		c.needs = banning
-	} else if op > store.Peek {
-		c.needs = amending
+	return s.fill(&call{op: op}, charges, keyOf)
+}
+
+// newEarlyCall returns a Take that a later step of its decision may yet refuse.
+// Its results make Provisional the charges that leave their counter nearly full.
+func (s *Store) newEarlyCall(charges []store.Charge, keyOf func(i int) (tag int, key store.Digest)) *call {
+	return s.fill(&call{op: store.Take, early: true}, charges, keyOf)
+}
+
+// pendingBelow returns how little a charge must leave for its cost to be pending.
+// An early step that leaves room for many more can refuse nobody, and so is spared its Settle.
+func (c *call) pendingBelow(ch *store.Charge) int64 {
+	const many = 64
+	switch {
+	case ch.Limit.Algorithm() == store.AlgConcurrent:
+	case ch.Provisional:
+		return math.MaxInt64
+	case c.early && ch.Limit.Admits(ch.Cost) && ch.Limit.Count() > 0:
+		return many * int64(ch.Cost)
 	}
+	return 0
+}
+
+func (s *Store) fill(c *call, charges []store.Charge, keyOf func(i int) (tag int, key store.Digest)) *call {
+	op := c.op
+	c.charges, c.mergeable = len(charges), decides(op)
 	var buf [512]byte
-	b := append(buf[:0], byte(op))
+	b := buf[:0]
 	for i := range charges {
 		ch := &charges[i]
 		tag, key := keyOf(i)
-		c.tag, c.needs = tag, c.needs|featureOf(ch.Limit.Algorithm())
-		if ch.Ban > 0 && op <= store.Peek {
-			c.needs |= banning
+		if ch.Digest != (store.Digest{}) {
+			tag, key = tagOf(ch.Digest), ch.Digest
 		}
-		c.mergeable = c.mergeable && !ch.DryRun && ch.Limit.Algorithm() <= store.AlgTokenBucket
+		trait := traits[ch.Limit.Algorithm()]
+		c.tag, c.weight = tag, c.weight+max(trait.weight, 1)*opWeights[op]
+		c.mergeable = c.mergeable && trait.merges && !ch.DryRun
 
-		b = s.appendTerms(b, op, ch)
+		terms := len(b) + 2
+		b = s.appendTerms(append(b, 0, 0), c, ch, i < len(charges)-1)
+		binary.LittleEndian.PutUint16(b[terms-2:], uint16(len(b)-terms))
 		start := len(b) + 2
 		b = s.names.appendRecord(append(b, 0, 0), tag, ch.Rule, key)
 		end := len(b)
@@ -88,39 +133,45 @@ func (s *Store) newCall(op store.Op, charges []store.Charge, keyOf func(i int) (
 	return c
 }
 
-// appendHeader appends what lua/prelude.lua reads.
-func (s *Store) appendHeader(b []byte, records, terms int) []byte {
-	var now, minTTL int64
+// appendClock appends the time and the least TTL, which only tests set.
+func (s *Store) appendClock(b []byte) []byte {
 	if s.testClock != nil {
-		now, minTTL = s.testClock(), time.Hour.Milliseconds()
+		return appendDoubles(b, s.testClock(), time.Hour.Milliseconds())
 	}
-	put := binary.LittleEndian.AppendUint16
-	return put(put(appendDoubles(b, now, minTTL), uint16(records)), uint16(terms))
+	return appendDoubles(b, 0, 0)
 }
 
-// appendTerms appends a charge's terms, in the order of lua/prelude.lua.
-func (s *Store) appendTerms(b []byte, op store.Op, ch *store.Charge) []byte {
-	l := ch.Limit
+// appendTerms appends a charge's terms, in the order of lua/terms.lua. more says
+// that the next charge is of the same call.
+func (s *Store) appendTerms(b []byte, c *call, ch *store.Charge, more bool) []byte {
+	op, l := c.op, ch.Limit
+	if op == store.Ban {
+		l = store.Unlimited()
+	}
 	kind, window, n, cost := l.Algorithm(), micros.Of(l.Window()), int64(l.Count()), int64(costOf(ch))
-	shape, capacity := 8*window+int64(kind), int64(l.Capacity())
+	capacity := int64(l.Capacity())
 	asked := min(max(cost, 1), capacity+1) // what must fit
 
-	// span is a lease's length, for Settle the ResetAfter that Take gave, or a leaky bucket's MaxWait.
-	var span, final, receipt int64
+	// span is a lease's length, for Settle the ResetAfter that Take gave, or a leaky
+	// bucket's MaxWait. What a charge does not need is 0, so that more share their terms.
+	var span, receipt int64
 	switch {
 	case kind == store.AlgConcurrent:
 		span, receipt = micros.Of(s.leases.length), ch.Receipt
+	case op == store.Settle && kind == store.AlgLeakyBucket:
+		span, receipt = micros.Of(ch.ResetAfter), ch.Receipt
 	case op == store.Settle:
-		span, final, receipt = micros.Of(ch.ResetAfter), int64(ch.Final), ch.Receipt
+		receipt = ch.Receipt
 	case kind == store.AlgLeakyBucket:
 		span = micros.Of(ch.MaxWait)
 	}
-	if n == 0 {
-		kind = 0 // there is no counter
+	b = append(b, byte(op), byte(kind), flag(more), flag(!l.Admits(ch.Cost)), flag(ch.StartsBan), flag(ch.DryRun))
+	b = appendDoubles(b, window, micros.Slice(kind == store.AlgSlidingLog, n, window), n, capacity, cost, asked, micros.Of(ch.Ban), span, receipt, c.pendingBelow(ch))
+	b = binary.LittleEndian.AppendUint64(b, math.Float64bits(micros.Rate(float64(n), window)))
+	if decides(op) {
+		return b
 	}
-	b = append(b, byte(kind), flag(!l.Admits(ch.Cost)), flag(ch.StartsBan && ch.Ban > 0), flag(ch.Provisional), flag(ch.DryRun))
-	b = appendDoubles(b, shape, window, micros.Slice(kind == store.AlgSlidingLog, n, window), n, capacity, cost, asked, micros.Of(ch.Ban), span, final, receipt)
-	return binary.LittleEndian.AppendUint64(b, math.Float64bits(micros.Rate(float64(n), window)))
+	return appendDoubles(b, int64(ch.Final), max(ch.Age.Microseconds(), 0), micros.Of(max(ch.Known, 0)))
 }
 
 func flag(set bool) byte {
@@ -139,84 +190,8 @@ func appendDoubles(b []byte, values ...int64) []byte {
 
 func uint16At(s string) int { return int(s[0]) | int(s[1])<<8 }
 
-func doubleAt(s string) int64 {
-	return int64(math.Float64frombits(binary.LittleEndian.Uint64([]byte(s[:8]))))
-}
-
 // cutField cuts off a text that follows its length.
 func cutField(s string) (field, rest string) {
 	end := 2 + uint16At(s)
 	return s[2:end], s[end:]
-}
-
-var errBadReply = errors.New("redisstore: the script's reply is cut short")
-
-// readReply hands each call its part of the reply, which is the batch's time and
-// then the rounds of each entry. entries are the first of each chain of twins.
-func readReply(reply string, entries []*call) error {
-	if len(reply) < 8 {
-		return errBadReply
-	}
-	now, reply := doubleAt(reply), reply[8:]
-	for _, c := range entries {
-		for c != nil {
-			size := roundSize(reply, c)
-			if size > len(reply) {
-				return errBadReply
-			}
-			count, round := uint16At(reply), reply[2:size]
-			reply = reply[size:]
-			for failed := count == 0; c != nil && (failed || count > 0); c = c.twin {
-				if count--; failed {
-					c.err = fmt.Errorf("redisstore: a counter is damaged: %s", round[2:])
-				}
-				c.reply, c.now, c.later = round, now, count
-			}
-		}
-	}
-	return nil
-}
-
-// roundSize returns the length of the round that reply begins with: a count of
-// callers and their results, or a count of 0 and an error.
-func roundSize(reply string, c *call) int {
-	size := 2
-	if len(reply) >= 2 && uint16At(reply) == 0 {
-		if size += 2; len(reply) >= size {
-			size += uint16At(reply[2:])
-		}
-		return size
-	}
-	for i := 0; i < c.charges && c.op <= store.Peek; i++ {
-		if size < len(reply) && reply[size] == takenNow {
-			size += shortResultSize
-		} else {
-			size += longResultSize
-		}
-	}
-	return size
-}
-
-// results copies an answered call's results into its charges.
-func (c *call) results(charges []store.Charge) error {
-	r := c.reply
-	for i := 0; c.err == nil && i < len(charges); i++ {
-		ch := &charges[i]
-		if c.op > store.Peek {
-			ch.Err = nil
-			continue
-		}
-		verdict := r[0]
-		ch.Result = store.Result{Taken: true, Remaining: int(doubleAt(r[1:])), ResetAfter: micros.Duration(doubleAt(r[9:])), Receipt: c.now}
-		if r = r[shortResultSize:]; verdict != takenNow {
-			ch.Verdict, ch.Taken = store.Verdict(verdict), r[0] == 1
-			ch.RetryAfter, ch.Delay = micros.Duration(doubleAt(r[1:])), micros.Duration(doubleAt(r[9:]))
-			ch.BanLeft, ch.Receipt = micros.Duration(doubleAt(r[17:])), doubleAt(r[25:])
-			r = r[longResultSize-shortResultSize:]
-		}
-		if ch.Taken {
-			ch.Remaining += c.later * ch.Cost
-		}
-	}
-	return c.err
 }

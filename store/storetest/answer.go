@@ -16,7 +16,7 @@ type answer struct {
 
 var verdictNames = map[store.Verdict]string{
 	store.Fits: "Fits", store.Exceeded: "Exceeded", store.Never: "Never",
-	store.Banned: "Banned", store.QueueFull: "QueueFull", store.Busy: "Busy",
+	store.Banned: "Banned", store.QueueFull: "QueueFull", store.Busy: "Busy", store.Unsettled: "Unsettled",
 }
 
 func (a answer) expect(holds bool, format string, args ...any) answer {
@@ -47,6 +47,8 @@ func (a answer) refused(verdict store.Verdict) answer { return a.is(verdict, fal
 
 func (a answer) exceeded() answer { return a.refused(store.Exceeded) }
 
+func (a answer) unsettled() answer { return a.refused(store.Unsettled) }
+
 func (a answer) banned(left ticks) answer {
 	return a.refused(store.Banned).leaves(0).near("BanLeft", a.BanLeft, left)
 }
@@ -68,5 +70,6 @@ func (a answer) near(field string, got time.Duration, n ticks) answer {
 func (a answer) settle(final int) {
 	a.Final = final
 	after := a.scene.apply(store.Settle, a.Charge)[0]
+	after.Used, after.ResetAfter = a.Used, a.ResetAfter // which a Recoverable store brings up to date
 	after.expect(after.Result == a.Result, "Settle to leave the Result as %+v", a.Result)
 }

@@ -43,9 +43,9 @@ func banChecks() []check {
 		forEach(quotas, "only settled cost starts a ban", func(s *scene, k kind) {
 			c := provisional(banning(s, 10, s.charge(k.limit(2, long))))
 			first, second := s.take(c).passes(), s.take(c).passes()
-			s.take(c).exceeded()
+			s.take(c).unsettled()
 			first.settle(1)
-			s.take(c).exceeded()
+			s.take(c).unsettled()
 			second.settle(0)
 			s.take(c).passes().settle(1)
 			s.take(c).banned(10)

@@ -99,6 +99,7 @@ type check struct {
 func checks() []check {
 	return slices.Concat(
 		countingChecks(), windowChecks(), bucketChecks(), leakyChecks(), concurrentChecks(),
-		changeChecks(), decisionChecks(), settleChecks(), banChecks(), identityChecks(), raceChecks(),
+		changeChecks(), decisionChecks(), settleChecks(), lateChecks(), unsettledChecks(),
+		banChecks(), identityChecks(), raceChecks(),
 	)
 }

@@ -1,77 +1,50 @@
--- The batch: its terms, and then its entries.
-local terms = {}
-for i = 1, termsCount do
-  terms[i] = {unpackAt(TERMS, input, cursor)}
-  cursor = terms[i][AFTER]
-end
+-- A batch is many callers' charges, carried out in order and at one instant.
+--
+-- Each file of this folder is a module, which join.go wraps so that require finds
+-- it. Redis runs a script afresh each time, so a module's variables last for one
+-- batch, and one that few batches need is required where it is used. Times are
+-- microseconds. Each algorithm mirrors its twin in package memstore.
+local record, reply, readTerms, decide = require('record'), require('reply'), require('terms'), require('decide')
 
--- An entry is an operation, how many callers ask for it, and their charges. Each
--- charge is the numbers of a record, a sorted set (or 0) and terms.
-local ENTRY, CHARGE, ONE = '<BHHHHH', '<HHH', '\1\0'
-local KEYS, pcall, out, written = KEYS, pcall, {pack('<d', now), '', ''}, 1
+-- A charge is the numbers of its record, its sorted set (or 0) and its terms; how
+-- many identical callers ask for it; and 1 if the batch then has no more use for the record.
+local CHARGE = '<HHHHB'
 
--- A charge is taken as it is looked at if it is the last, or can be put back: took
--- says for how many callers, and undo has its counter as it was. Once that has
--- been needed, the rest of the batch looks first.
-local hopeful, took, undo = true, nil, nil
+-- run carries out a batch as wire.go packs it, and returns the reply. keys are its
+-- records and then its sorted sets. If the server is full or read-only, run fails
+-- before it has changed anything.
+local function run(keys, input)
+  local now, minTTL, recordCount, setCount, termsCount, position = struct.unpack('<ddHHH', input)
+  local terms = {}
+  for i = 1, termsCount do terms[i], position = readTerms(input, position) end
+  reply.start(record.load(keys, recordCount, now, minTTL))
+  if setCount > 0 then record.requireRoom() end -- sets are written as the batch goes
 
--- Each round of an entry's reply is a count of callers and a result for each
--- charge: first for those that fit, then for those that do not. A count of 0 and an
--- error answers all that are left.
-while cursor <= #input do
-  local op, times, count, firstKey, firstSet, firstTerms, rest = unpackAt(ENTRY, input, cursor)
-  repeat
-    local head, fitting, take, dryRefused, failure = written + 1, times, op == TAKE, nil, nil
-    local key, set, index, q = firstKey, firstSet, firstTerms, nil
-    for i = 1, count do
-      if i > 1 then key, set, index = unpackAt(CHARGE, input, rest + 6 * i - 12) end
-      q, set = terms[index], set > 0 and KEYS[recordCount + set]
-      local dryRun = q[DRY_RUN] > 0
-      local atOnce = take and not dryRun and (i == count or hopeful and not set and q[BAN_FOR] == 0)
-      --> attempt
-      if not take then -- nothing more to decide
-      elseif fit > 0 then
-        fitting = fit
-      elseif dryRun then
-        dryRefused = dryRefused or {}
-        dryRefused[key] = true
-      else
-        take = false
-      end
-      if i < count or dryRun then
-        took, undo = took or {}, undo or {}
-        took[i], undo[i] = atOnce and fit or 0, ok and atOnce and was .. wasTail
-      end
-    end
-    for i = 1, op ~= TAKE and 0 or q[DRY_RUN] > 0 and count or count - 1 do
-      if took[i] ~= (take and fitting or 0) then
-        key, set, index = unpackAt(CHARGE, input, rest + 6 * i - 12)
-        q, set = terms[index], set > 0 and KEYS[recordCount + set]
-        if took[i] > 0 then split(key)[q[SHAPE]], hopeful = undo[i], false end
-        if not (dryRefused and dryRefused[key]) then
-          local atOnce = take
-          --> attempt
-        end
-      end
-    end
-    if failure then
-      out[head], written, times = pack('<HHc0', 0, #failure, failure), head, 0
+  local unpackAt = struct.unpack
+  local function readCharge(at)
+    local key, set, index, callers, last, following = unpackAt(CHARGE, input, at)
+    return terms[index], key, set > 0 and keys[recordCount + set], last == 1, following, callers
+  end
+
+  local size = #input
+  while position <= size do
+    local q, key, set, last, following, callers = readCharge(position)
+    if q.decides then
+      -- A round answers the callers that fit, and the next round those that do not.
+      repeat
+        local answered
+        answered, position = decide(q, key, set, last, following, callers, q.takes, callers, readCharge)
+        if callers > 1 then reply.round(answered) end
+        callers = callers - answered
+      until callers == 0
     else
-      if not take then fitting = times end
-      out[head], written, times = fitting == 1 and ONE or pack('<H', fitting), head + count, times - fitting
+      require('amend')(q, key, set)
+      if last then record.close(key) end
+      position = following
     end
-  until times == 0
-  cursor = rest + 6 * count - 6
+  end
+  record.save()
+  return reply.text()
 end
 
---> save
-return table.concat(out, '', 1, written)
-
---# attempt
--- Answers charge i. A counter that fails is dropped, so that it starts afresh.
-local ok, result, fit, was, wasTail = pcall(op <= PEEK and visit or op == BAN and impose or amend, op, key, set, q, fitting, atOnce)
-if not ok then
-  failure = tostring(type(result) == 'table' and result.err or result)
-  split(key)[q[SHAPE]], changed[key], fit, take = '', '', 0, false
-end
-out[head + i] = result or ''
+return run

@@ -1,38 +1,51 @@
--- The token bucket does the arithmetic of golang.org/x/time/rate in the same
--- order, so that both stores round alike. The leaky bucket builds on it.
+-- A token bucket keeps how many tokens were missing at c.at. It does the arithmetic
+-- of golang.org/x/time/rate in the same order, so that both stores round alike.
+local counter = require('counter')
+local floor, ceil = math.floor, math.ceil
+
+local bucket = {dependsOnCount = true, refills = true}
+
+-- refillTime returns how long so many tokens take: cut to nanoseconds, then rounded up.
 local function refillTime(q, tokens)
   if tokens <= 0 then return 0 end
-  local time = math.ceil(math.floor(tokens / q[RATE] * 1e9) / 1e3)
-  return time > MAX_SPAN and MAX_SPAN or time
+  local time = ceil(floor(tokens / q.rate * 1e9) / 1e3)
+  return time < counter.MAX_SPAN and time or counter.MAX_SPAN
 end
 
-local function whole(q, tokens) return math.floor(tokens + (q[RATE] < 1e3 and q[RATE] / 1e9 or 1e-6)) end
+-- roundDown drops a part of a token, unless that is all but there.
+local function roundDown(q, tokens) return floor(tokens + (q.rate < 1e3 and q.rate / 1e9 or 1e-6)) end
 
---# check
-if kind == BUCKET or kind == LEAKY then
-  local capacity, cost = q[CAPACITY], kind == LEAKY and 1 or asked
-  local burst, elapsed = used <= capacity and capacity or math.ceil(used), t - at
-  local part = elapsed % 1e6
-  local tokens = burst - used + ((elapsed - part) / 1e6 + part * 1e3 / 1e9) * q[RATE]
-  if tokens > burst then tokens = burst end
-  used, at = burst - tokens, t
-  if used <= 0 then born, pending = t, 0 end -- a higher rate may have made it whole early
-  left = whole(q, capacity - used)
-  if cost > capacity or refillTime(q, cost + burst - capacity - tokens) > 0 then
-    verdict, wait = EXCEEDED, math.max(refillTime(q, used + cost - capacity), 1)
+bucket.refillTime, bucket.roundDown = refillTime, roundDown
+
+function bucket.check(c, q, cost)
+  local capacity, used, elapsed = q.capacity, c.used, c.now - c.at
+  local burst, part = used <= capacity and capacity or ceil(used), elapsed % 1e6 -- an overdrawn bucket is a larger one
+  local tokens = burst - used + ((elapsed - part) / 1e6 + part * 1e3 / 1e9) * q.rate
+  if tokens >= burst then -- a higher rate may have filled it early
+    tokens = burst
+    counter.renew(c, c.now)
   end
+  used = burst - tokens
+  c.used = used
+  if elapsed > 0 then c.at, c.dirty = c.now, true end
+  local left, lacking = roundDown(q, capacity - used), cost + burst - capacity - tokens
+  if cost <= capacity and (lacking <= 0 or refillTime(q, lacking) == 0) then return 'Fits', left, 0, 0 end
+  return 'Exceeded', left, math.max(refillTime(q, used + cost - capacity), 1), 0
 end
 
---# add
-if kind == BUCKET or kind == LEAKY then used = used + amount end
+function bucket.add(c, _, cost) c.used = c.used + cost end
 
---# settle
-if kind == BUCKET and amount > 0 then
-  used = math.max(used, math.min(used + amount, q[CAPACITY] + MAX_DEBT_WINDOWS * q[N]))
-elseif kind == BUCKET and ours then
-  local unfilled = math.max(q[COST] - (t - q[RECEIPT]) / 1e6 * q[RATE], 0)
-  used = math.max(used - math.min(-amount, unfilled), 0)
+function bucket.expiry(c, q) return c.now + refillTime(q, c.used) end
+
+-- A bucket keeps no times, so whatever is charged afterwards is charged now.
+function bucket.backdate(c, q, cost)
+  c.used = math.max(c.used, math.min(c.used + cost, q.capacity + require('debt').MAX_WINDOWS * q.n))
+  return c.now
 end
 
---# expire
-if kind == BUCKET or kind == LEAKY then expires = t + refillTime(q, used) end
+function bucket.refund(c, q, amount)
+  local unfilled = math.max(q.cost - (c.now - q.receipt) / 1e6 * q.rate, 0) -- more could overfill the bucket
+  c.used = math.max(c.used - math.min(amount, unfilled), 0)
+end
+
+return bucket

@@ -1,28 +1,37 @@
--- A slot is a lease in a sorted set, scored by its end. The instance that holds
--- it takes it again from time to time; one that has crashed does not.
+-- A slot is a lease in a sorted set, scored by its end and named by its receipt. The
+-- instance that holds it takes it again from time to time; one that has crashed does not.
+local onSet = require('sets')
+
 local BUSY_HINT = 1000000
 local counted = {} -- the sets whose leases this batch has counted
 
---# check
-if kind == CONCURRENT and op ~= SETTLE then
-  if used > 0 and not counted[set] then
-    call('ZREMRANGEBYSCORE', set, '-inf', t)
-    local held = call('ZCARD', set)
-    used, dirty = held, dirty or held ~= used
+local concurrent = {longReply = true}
+
+function concurrent.check(c, q)
+  if c.used > 0 and not counted[c.set] then
+    onSet('ZREMRANGEBYSCORE', c.set, '-inf', c.now)
+    local held = onSet('ZCARD', c.set)
+    c.used, c.dirty = held, c.dirty or held ~= c.used
   end
-  left, counted[set] = q[N] - used, true
-  if left < 1 then verdict, wait = BUSY, BUSY_HINT end
+  counted[c.set] = true
+  local left = q.n - c.used
+  if left < 1 then return 'Busy', left, BUSY_HINT, 0 end
+  return 'Fits', left, 0, 0
 end
 
---# add
-if kind == CONCURRENT then
-  if used == 0 then call('DEL', set) end -- left over from before a Reset
-  used = used + call('ZADD', set, t + q[SPAN], q[RECEIPT])
-  at, expires = t, math.max(expires, t + q[SPAN])
+function concurrent.add(c, q)
+  if c.used == 0 then onSet('DEL', c.set) end -- left over from before a Reset
+  c.used = c.used + onSet('ZADD', c.set, c.now + q.span, q.receipt)
+  c.at, c.expires = c.now, math.max(c.expires, c.now + q.span)
 end
 
---# settle
-if kind == CONCURRENT and used > 0 then used = used - call('ZREM', set, q[RECEIPT]) end
+function concurrent.release(c, q)
+  if c.used > 0 then c.used = c.used - onSet('ZREM', c.set, q.receipt) end
+end
 
---# describe
-if kind == CONCURRENT then resetAfter, receipt = used > 0 and BUSY_HINT or 0, verdict == FITS and q[RECEIPT] or 0 end
+function concurrent.expiry(c) return c.expires end
+
+-- describe returns a slot's ResetAfter and Receipt, which are not times of the counter.
+function concurrent.describe(c, q, receipt) return c.used > 0 and BUSY_HINT or 0, receipt > 0 and q.receipt or 0 end
+
+return concurrent

@@ -1,27 +1,49 @@
+-- A fixed window starts at c.at, with the key's first request.
+local counter = require('counter')
+
+local fixed = {dependsOnCount = true}
+
+-- roll moves on to the window that holds now. Only debt outlives a window, and fills the next ones.
+local function roll(c, q)
+  local passed = math.floor((c.now - c.at) / q.window)
+  local owed = math.max(c.debt - (passed - 1) * q.n, 0)
+  c.used = math.min(owed, q.n)
+  c.debt, c.dirty = owed - c.used, true
+  c.at = owed > 0 and c.at + passed * q.window or c.now -- a higher count may have paid the debt early
+  counter.renew(c, c.at)
+end
+
 -- rolledAt returns the start of the first window by which so many units have gone.
-local function rolledAt(q, at, used, units)
-  return at + (units <= used and q[PERIOD] or math.min((1 + math.ceil((units - used) / q[N])) * q[PERIOD], MAX_SPAN))
+local function rolledAt(c, q, units)
+  if units <= c.used then return c.at + q.window end
+  return c.at + math.min((1 + math.ceil((units - c.used) / q.n)) * q.window, counter.MAX_SPAN)
 end
 
---# check
-if kind == FIXED then
-  if t >= at + window then -- only debt outlives a window, and fills the next ones
-    local passed = math.floor((t - at) / window)
-    local owed = math.max(debt - (passed - 1) * q[N], 0)
-    used = math.min(owed, q[N])
-    debt = owed - used
-    at = owed > 0 and at + passed * window or t -- a higher count may have paid the debt early
-    born, pending = at, 0
+function fixed.check(c, q, cost)
+  if c.now >= c.at + q.window then roll(c, q) end
+  local left = q.n - c.used - c.debt
+  if cost <= left then return 'Fits', left, 0, 0 end
+  return 'Exceeded', left, rolledAt(c, q, cost - left) - c.now, 0
+end
+
+function fixed.add(c, _, cost) c.used = c.used + cost end
+
+function fixed.expiry(c, q)
+  local debt = c.debt
+  return debt == 0 and c.at + q.window or rolledAt(c, q, c.used + debt)
+end
+
+function fixed.backdate(c, q, cost, time)
+  if c.used + c.debt == 0 then
+    if time + q.window <= c.now then return time end
+    c.at = time
   end
-  left = q[N] - used - debt
-  if asked > left then verdict, wait = EXCEEDED, rolledAt(q, at, used, asked - left) - t end
+  fixed.add(c, q, require('debt').incur(c, q, cost))
+  return c.now
 end
 
---# add
-if kind == FIXED then used = used + amount end
+function fixed.refund(c, q, amount)
+  if q.receipt + q.window > c.now then c.used = math.max(c.used - require('debt').forgive(c, amount), 0) end
+end
 
---# refund
-if kind == FIXED then used = math.max(used - amount, 0) end
-
---# expire
-if kind == FIXED then expires = rolledAt(q, at, used, used + debt) end
+return fixed

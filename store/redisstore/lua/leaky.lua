@@ -1,11 +1,24 @@
--- The leaky bucket is a token bucket with a token for each place in its queue.
+-- A leaky bucket is a token bucket with a token for each place in its queue, where
+-- a request waits until those before it have refilled.
+local bucket = require('bucket')
 
---# check
-if kind == LEAKY then
-  delay = refillTime(q, used)
-  if verdict ~= FITS then verdict = QUEUE_FULL elseif delay > q[SPAN] then verdict = EXCEEDED end
-  left, wait = math.min(left, whole(q, q[SPAN] / 1e6 * q[RATE] + 1 - used)), math.max(wait, delay - q[SPAN])
+local leaky = {
+  paced = true, longReply = true, dependsOnCount = true, refills = true,
+  add = bucket.add, expiry = bucket.expiry, backdate = bucket.backdate,
+}
+
+-- q.span is the caller's MaxWait.
+function leaky.check(c, q)
+  local verdict, left, wait = bucket.check(c, q, 1)
+  local delay = bucket.refillTime(q, c.used)
+  if verdict ~= 'Fits' then verdict = 'QueueFull' elseif delay > q.span then verdict = 'Exceeded' end
+  left = math.min(left, bucket.roundDown(q, q.span / 1e6 * q.rate + 1 - c.used))
+  return verdict, left, math.max(wait, delay - q.span), delay
 end
 
---# settle
-if kind == LEAKY and ours and q[FINAL] == 0 and expires <= q[RECEIPT] + q[SPAN] + 1 then used = math.max(used - q[COST], 0) end
+-- Only the last turn can be given back. q.span is the ResetAfter that Take gave.
+function leaky.refund(c, q)
+  if q.final == 0 and c.expires <= q.receipt + q.span + 1 then c.used = math.max(c.used - q.cost, 0) end
+end
+
+return leaky

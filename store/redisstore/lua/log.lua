@@ -1,48 +1,81 @@
--- The sliding log keeps its list in a sorted set, scored by time and read a page
--- at a time. While it is open, text is the set's name and a place is a rank.
-local page, pageStart
+-- The sliding log keeps its list of marks in a sorted set, scored by time. See sliding.lua.
+local onSet = require('sets')
 
-local function readRank(set, rank)
-  if not (page and page[rank - pageStart]) then
-    local length = rank <= 2 and 2 or 64 -- most calls need only the oldest
-    pageStart = math.floor((rank - 1) / length) * length
-    page = call('ZRANGE', set, pageStart, pageStart + length - 1)
+local MAX_PAGE = 512
+
+-- budget is how many more marks this batch may add up to tell a wait exactly.
+local budget = 6000
+
+local page, pageOf, pageStart -- the marks last read, their set, and how many come before them
+
+local list = {}
+
+local function markOf(member)
+  if member and #member == 16 then
+    local time, count = struct.unpack('<dd', member)
+    return time, count
   end
-  local member = page[rank - pageStart]
-  if member then return unpackAt('<dd', member) end
 end
 
---# open list
-if kind == LOG then
-  read, text, from, width, page = readRank, set, 1, 1, nil
-  if older > 0 and not read(set, 1) then used, older = used - older, 0 end -- the set was evicted
-end
-
---# push
-if kind == LOG then
-  if older == 0 then
-    call('DEL', set) -- left over from before a Reset
-    from = 1
+function list.get(c, i)
+  if not (pageOf == c.set and page[i - pageStart]) then -- most calls need only the oldest, so pages start small
+    page, pageOf, pageStart = onSet('ZRANGE', c.set, i - 1, i - 1 + math.min(i, MAX_PAGE)), c.set, i - 1
   end
-  call('ZADD', set, at, pack('<dd', at, used - older))
-  page, dirty = nil, true
+  return markOf(page[i - pageStart])
 end
 
---# find last
-if kind == LOG and older > 0 then last = call('ZCARD', set) end
-
---# recount
-if kind == LOG then
-  call('ZREMRANGEBYRANK', set, place - 1, place - 1)
-  if count > 0 then call('ZADD', set, time, pack('<dd', time, count)) end
-  page = nil
-end
-
---# close list
-if kind == LOG then
-  if from > 1 then
-    call('ZREMRANGEBYRANK', set, 0, from - 2)
-    dirty = true
+function list.push(c, _, time, count)
+  if c.older == 0 then
+    onSet('DEL', c.set) -- left over from before a Reset
+    pageOf = nil
   end
-  text, from, width = '', 1, NARROW
+  onSet('ZADD', c.set, time, struct.pack('<dd', time, count))
+  c.dirty = true
 end
+
+function list.drop(c, n)
+  onSet('ZREMRANGEBYRANK', c.set, 0, n - 1)
+  pageOf, c.dirty = nil, true
+end
+
+-- walk returns the time of the mark that holds the units-th unit, from either end.
+local function walk(c, units, ...)
+  local length = math.min(units, MAX_PAGE)
+  for first = 0, math.huge, length do
+    local members = onSet('ZRANGE', c.set, first, first + length - 1, ...)
+    budget = budget - #members
+    for i = 1, #members do
+      local time, count = markOf(members[i])
+      if not time or count >= units then return time end
+      units = units - count
+    end
+    if #members < length then return end
+  end
+end
+
+-- Every mark holds at least one unit, so the units-th mark is never too early, and
+-- is exact if none holds more. It is the answer then, and once the budget is spent.
+function list.holding(c, units)
+  local time, count = list.get(c, 1)
+  if not time or count >= units then return time end
+  local size, fromEnd = onSet('ZCARD', c.set), c.older - units + 1
+  if size == c.older or math.min(units, fromEnd, size) > budget then
+    local rank = math.ceil(math.min(units, size)) - 1
+    return (markOf(onSet('ZRANGE', c.set, rank, rank)[1]))
+  end
+  if units <= fromEnd then return walk(c, math.ceil(units)) end
+  return walk(c, math.ceil(fromEnd), 'REV')
+end
+
+function list.around(c, time)
+  local after, count = markOf(onSet('ZRANGE', c.set, time, '+inf', 'BYSCORE', 'LIMIT', 0, 1)[1])
+  return after, count, markOf(onSet('ZRANGE', c.set, time - 1, '-inf', 'BYSCORE', 'REV', 'LIMIT', 0, 1)[1])
+end
+
+function list.put(c, q, time, old, new)
+  if new > 0 then list.push(c, q, time, new) end
+  if old > 0 then onSet('ZREM', c.set, struct.pack('<dd', time, old)) end
+  pageOf = nil
+end
+
+return require('sliding')(list)

@@ -1,123 +1,169 @@
--- A record is one string with every counter of a rule and key, and its ban, so
--- that one MGET reads a batch and one DEL is a Reset. docs/redis-format.md gives the
--- format, which every later version must read. A counter's shape is
--- 8 * window + algorithm, or 0 for a ban.
-local HEADER, PACKED, HEADER_SIZE, RARE_SIZE = '<HddddddBB', '<HddddddBBc0c0', 52, 24
-local EXPIRES_AT = 11
-local NARROW, WIDE = 6, 16 -- the bytes of a mark
+-- A record is one string with every counter of a rule and key, and its ban, so that
+-- one MGET reads a batch. docs/redis-format.md gives the format. Each entry of a
+-- record has a shape, which for a counter is 8 * window + algorithm.
+--
+-- A counter stays open until the batch has no more use for its record, so a busy one
+-- is read and packed once. Its table then serves another, since a new one is costly.
+local counter = require('counter')
+local call, unpackAt, readCounter, packCounter = redis.call, struct.unpack, counter.read, counter.pack
 
--- A record's TTL ends on the next whole GRAIN, so that most writes to a busy one can keep it.
-local GRAIN = 250000
+local MIN_SIZE = 52 -- of an entry
+local GRAIN = 250000 -- a TTL ends on a multiple of this, so that most writes can keep it
 
--- These go by index in KEYS: the records as they were read, those to be written,
--- and the end of those that need a new TTL. A record that has several counters is
--- in parts, by shape. One that is changed again and again, as a global rule's is,
--- keeps its marks apart in tails, so that they are not copied each time.
-local values, changed, ends, parts, tails = nil, {}, {}, {}, {}
-for first = 1, recordCount, 4000 do -- unpack takes about 8,000
-  local more = call('MGET', unpack(KEYS, first, recordCount < first + 4000 and recordCount or first + 3999))
-  values = values or more
-  for i = 1, first > 1 and #more or 0 do values[first + i - 1] = more[i] end
-end
+local keys, now, minTTL
 
--- split returns a record's parts, up to any damage.
-local function split(key)
-  if parts[key] then return parts[key] end
-  local record, counters, pos = (changed[key] or values[key] or '') .. (tails[key] or ''), {}, 1
-  while pos + HEADER_SIZE - 1 <= #record do
-    local size, shape = unpackAt('<Hd', record, pos)
-    if not (size >= HEADER_SIZE and pos + size - 1 <= #record and shape >= 0) then break end
-    counters[shape], pos = sub(record, pos, pos + size - 1), pos + size
+-- These go by a record's number in keys: its text, its open counters, and if it has
+-- changed, when it ends or true to keep its TTL. Counters are linked by their next.
+local values, opened, endings = nil, {}, {}
+local spare = false
+
+local record = {}
+
+-- load reads the first count of names, and returns the time: Redis's, unless a test gives one.
+function record.load(names, count, testTime, leastTTL)
+  keys, now, minTTL = names, testTime, leastTTL
+  if now == 0 then
+    local time = call('TIME')
+    now = time[1] * 1000000 + time[2]
   end
-  parts[key] = counters
-  return counters
+  values = call('MGET', unpack(keys, 1, math.min(count, 4000))) -- unpack takes about 8,000
+  for first = 4001, count, 4000 do
+    local more = call('MGET', unpack(keys, first, math.min(count, first + 3999)))
+    for i = 1, #more do values[first + i - 1] = more[i] end
+  end
+  return now
 end
 
---# open
--- Reads the counter of key and shape, whose own time is t. It is blank if it is
--- new, whole again or damaged. Its marks are the bytes of text from from on, and
--- then added: they are copied only when it is closed, if it is dirty.
-local counters = parts[key]
-local text = counters and (counters[shape] or '') or changed[key] or values[key] or ''
-local t, debt, pending, skew, added, dirty, tail = now, 0, 0, 0, '', false, ''
-local size, found, ended, born, at, used, older, rare, width, from
-if #text >= HEADER_SIZE then
-  size, found, ended, born, at, used, older, rare, width, from = unpackAt(HEADER, text)
-  if size == #text then -- the counter is all of it
-  elseif found == shape and tails[key] then
-    tail = tails[key]
-  else
-    counters = split(key)
-    text, found = counters[shape] or '', nil
-    if text ~= '' then size, found, ended, born, at, used, older, rare, width, from = unpackAt(HEADER, text) end
-  end
+-- requireRoom is a write that changes nothing, and that a full server refuses. Once
+-- a script has written, even to delete, Redis lets it use any amount of memory.
+function record.requireRoom() call('SET', keys[1], '', 'PX', 1, values[1] and 'NX' or 'XX') end
+
+-- entryAt returns the last byte, shape and expiry of the entry at a position of
+-- text, or nothing at its end or at damage.
+local function entryAt(text, position)
+  if position + MIN_SIZE - 1 > #text then return end
+  local size, shape, expires = unpackAt('<Hdd', text, position)
+  if size >= MIN_SIZE and position + size - 1 <= #text and shape >= 0 then return position + size - 1, shape, expires end
 end
-local before, expires = '', t
-if found == shape then
-  if rare > 0 and #text >= HEADER_SIZE + RARE_SIZE then debt, pending, skew, from = unpackAt('<ddd', text, from) end
-  before, t, expires = text, t + skew, ended + skew
-  if tail ~= '' then text, from = tail, 1 end
-  if at > t then -- Redis's clock has stepped back: the counter's own goes on from where it was
-    skew, t, dirty = at - now, at, true
+
+-- search looks for c and its companion among the entries of text, and reports
+-- whether c is in use. It returns the companion's text too, if there is one.
+local function search(c, text)
+  local position, found, companion = 1, false, nil
+  while true do
+    local to, shape = entryAt(text, position)
+    if not to then return found, companion end
+    if shape == c.shape then found = readCounter(c, text, position, to, now) end
+    if shape == c.shape + 0.5 then companion = text:sub(position, to) end
+    position = to + 1
   end
 end
-if not (expires > t and expires - at <= 2 * MAX_SPAN and used >= older and older >= 0 and at >= 0
-    and debt >= 0 and skew >= 0 and width >= NARROW and born + at + used + debt + pending + skew < 1e17) then
-  t, expires, born, at, used, older, debt, pending, skew = now, now, now, now, 0, 0, 0, 0, 0
-  text, from, width, ended = '', 1, NARROW, 0
-end
 
---# set expiry
--- Must follow each change of a checked counter.
-if used + debt > 0 then
-  --> expire
-else
-  expires = t
-end
-
---# close
-local life = expires - t
-if not (life > 0 and life <= 2 * MAX_SPAN) then life = 0 end -- if damaged, Redis would refuse the TTL
-if dirty then
-  local counter, ending, marks = '', now + life, from == 1 and text or from <= #text and sub(text, from) or ''
-  local alone = not counters and (found or shape) == shape
-  rare = debt + pending + skew > 0 and 1 or 0
-  size = HEADER_SIZE + rare * RARE_SIZE + #marks + #added
-  if alone and changed[key] then tails[key], marks, added = life > 0 and marks .. added or nil, '', '' end
-  if life > 0 then
-    if rare > 0 then marks = pack('<dddc0', debt, pending, skew, marks) end
-    counter = pack(PACKED, size, shape, ending, born, at, used, older, rare, width, marks, added)
+-- open returns a record's counter of a shape, which is blank if it is new, idle or damaged.
+function record.open(key, shape, set)
+  local first = opened[key]
+  local c = first
+  while c and c.shape ~= shape do c = c.next end
+  if c then
+    if c.expires <= c.now then counter.blank(c, now) end
+    return c
   end
-  if not alone then
-    split(key)[shape], counter = counter, ''
-  elseif ending - ending % GRAIN ~= ended - ended % GRAIN then
-    ends[key] = ending
+  c = spare or {}
+  spare, opened[key] = c.next, c
+  c.shape, c.set, c.next, c.dirty = shape, set, first, false
+
+  local text, companion = values[key], nil
+  local sole = text and #text >= MIN_SIZE and readCounter(c, text, 1, #text, now) -- as is usual
+  local found = sole
+  if text and not sole then found, companion = search(c, text) end
+  if not found then
+    counter.blank(c, now)
+  elseif companion or c.pending > 0 then
+    require('companion').read(c, companion)
   end
-  changed[key] = counter
+  c.soleExpiry = sole
+  return c
 end
 
---# save
-local ttls = {} -- as text, which Redis would otherwise make anew for each key
-for key, record in pairs(changed) do
-  local ending = ends[key]
-  if parts[key] then
-    record, ending = '', now
-    for _, counter in pairs(parts[key]) do
-      local its = counter ~= '' and unpackAt('<d', counter, EXPIRES_AT) or 0
-      if its > now and its - now <= 2 * MAX_SPAN then record, ending = record .. counter, math.max(ending, its) end
+-- each calls visit with the shape, expiry and text of each of a record's entries that has not expired.
+function record.each(key, visit)
+  local text, position = values[key] or '', 1
+  while true do
+    local to, shape, expires = entryAt(text, position)
+    if not to then return end
+    if expires > now and expires - now <= 2 * counter.MAX_SPAN then visit(shape, expires, text:sub(position, to)) end
+    position = to + 1
+  end
+end
+
+-- merge returns a record's text with its open counters as they now are, and when it ends.
+local function merge(key, first)
+  local text, ending, replaced, c = '', now, {}, first
+  while c do
+    if c.dirty then
+      local entry, expires = packCounter(c, now)
+      text, ending = entry .. text, math.max(ending, expires)
+      replaced[c.shape], replaced[c.shape + 0.5] = true, true
     end
-  elseif tails[key] then
-    record = record .. tails[key]
+    c = c.next
   end
-  if record == (values[key] or '') then -- it was put back
-  elseif record == '' then
-    call('DEL', KEYS[key])
-  elseif not ending then
-    call('SET', KEYS[key], record, 'KEEPTTL')
-  else
-    local life = ending - ending % GRAIN + GRAIN - now
-    local ttl = ttls[life] or ('%d'):format(math.max(math.ceil(life / 1000), minTTL))
-    ttls[life] = ttl
-    call('SET', KEYS[key], record, 'PX', ttl)
+  local kept = ''
+  record.each(key, function(shape, expires, entry)
+    if not replaced[shape] then kept, ending = kept .. entry, math.max(ending, expires) end
+  end)
+  return kept .. text, ending
+end
+
+local function milliseconds(life) return math.max(math.ceil(life / 1000), minTTL) end
+
+-- close packs a record's open counters, which must not be used afterwards.
+function record.close(key)
+  local first = opened[key]
+  if not first then return end
+  local c, dirty = first, false
+  local last
+  repeat
+    if c.dirty then
+      dirty = true
+      if c.set then call('PEXPIRE', c.set, c.expires > c.now and milliseconds(math.min(c.expires - c.now, 2 * counter.MAX_SPAN)) or 0) end
+    end
+    last, c = c, c.next
+  until not c
+
+  if dirty and first == last and (first.soleExpiry or not values[key]) then
+    local text, ending = packCounter(first, now)
+    local before = not endings[key] and first.soleExpiry or 0
+    values[key], endings[key] = text, ending - ending % GRAIN == before - before % GRAIN or ending
+  elseif dirty then
+    values[key], endings[key] = merge(key, first)
+  end
+  last.next, spare, opened[key] = spare, first, false
+end
+
+-- wipe empties a record that is not open.
+function record.wipe(key) values[key], endings[key] = '', now end
+
+-- save writes the records that have changed. All must be closed.
+function record.save()
+  local ttls, emptied = {}, nil -- a TTL as text, which Redis would otherwise make anew for each key
+  for key = 1, #values do
+    local ending, text = endings[key], values[key]
+    if ending and text == '' then
+      emptied = emptied or {}
+      emptied[#emptied + 1] = keys[key]
+    elseif ending == true then
+      call('SET', keys[key], text, 'KEEPTTL')
+    elseif ending then
+      local life = ending - ending % GRAIN + GRAIN - now
+      local ttl = ttls[life] or ('%d'):format(milliseconds(life))
+      ttls[life] = ttl
+      call('SET', keys[key], text, 'PX', ttl)
+    end
+  end
+  if emptied then
+    call('SET', emptied[1], '', 'XX') -- see requireRoom
+    for _, name in ipairs(emptied) do call('DEL', name) end
   end
 end
+
+return record

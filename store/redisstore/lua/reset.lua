@@ -1,6 +1,36 @@
--- Reset is a script of its own, after the prelude and record.lua. A record outlives
--- its counters a little, so that it was there does not show that one was in use.
-local found = false
-for _, counter in pairs(split(1)) do found = found or unpackAt('<d', counter, EXPIRES_AT) > now end
-call('DEL', KEYS[1]) -- a sorted set means nothing without its record, and is left to expire
-return found and 1 or 0
+-- The script that resets the record that its last key names. It returns 1 if anything was in
+-- use, and the time of the Reset. A sorted set means nothing without its record, and is left to expire.
+--
+-- With an earlier time, it replays a Reset that Redis has lost. What was charged since
+-- then stays, unless Restore has mixed it with older knowledge.
+local companion, record, tombstone = require('companion'), require('record'), require('tombstone')
+
+local CALL, CALL_SIZE, MAX_CALLS = '<dB', 9, 4 -- a Reset's id, and what it found
+
+local testTime, minTTL, id, earlier = struct.unpack('<dddd', ARGV[1])
+local now = record.load({KEYS[#KEYS]}, 1, testTime, minTTL)
+
+local old = record.open(1, tombstone.SHAPE, false)
+local last, calls = old.used > 0 and old.at or 0, old.text:sub(old.from, old.to)
+for position = 1, #calls - CALL_SIZE + 1, CALL_SIZE do
+  local its, found = struct.unpack(CALL, calls, position)
+  if its == id then return {found, last} end
+end
+record.close(1)
+
+local time = earlier > 0 and math.min(earlier, now) or now
+if earlier > 0 and earlier <= last then return {0, last} end
+local inUse, stale = false, false
+record.each(1, function(shape, _, entry)
+  inUse = inUse or shape % 1 == 0
+  stale = stale or shape % 1 == 0.5 and companion.knownOf(entry) <= time
+end)
+local wipes = earlier == 0 or stale
+if wipes then record.wipe(1) end
+
+local c, found = record.open(1, tombstone.SHAPE, false), wipes and inUse and 1 or 0
+c.at, c.used, c.expires, c.dirty = time, 1, c.now + tombstone.LIFE, true
+c.to, c.added = 0, struct.pack(CALL, id, found) .. calls:sub(1, (MAX_CALLS - 1) * CALL_SIZE)
+record.close(1)
+record.save()
+return {found, time}

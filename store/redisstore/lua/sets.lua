@@ -1,8 +1,9 @@
--- A counter may keep a sorted set, whose name is set. It lasts as long as the counter.
-local setLives = {}
+-- onSet runs a command on a counter's sorted set. A key of another type is replaced.
+local function onSet(command, set, ...)
+  local reply = redis.pcall(command, set, ...)
+  if type(reply) ~= 'table' or not reply.err then return reply end
+  if reply.err:find('WRONGTYPE') then redis.call('DEL', set) end
+  return redis.call(command, set, ...) -- any other error now ends the script
+end
 
---# close
-if set and dirty then setLives[set] = life end
-
---# save
-for set, life in pairs(setLives) do call('PEXPIRE', set, life > 0 and math.max(math.ceil(life / 1000), minTTL) or 0) end
+return onSet

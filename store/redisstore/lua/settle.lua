@@ -1,31 +1,27 @@
--- amend carries out Settle, or the renewal of a lease, on one charge.
-local function amend(op, key, set, q)
-  local kind, shape, window, asked = q[KIND], q[SHAPE], q[PERIOD], 1
-  if kind == 0 then return end
-  --> open
-  local verdict, left, wait, delay = FITS, 0, 0, 0
-  --> check
-  local ours, amount = q[RECEIPT] >= born, q[FINAL] - q[COST] -- ours: it has not been whole or reset since
-  if ours and q[PROVISIONAL] > 0 then pending = math.max(pending - q[COST], 0) end
-
-  if op ~= SETTLE then
-    --> add
-  elseif kind > FIXED then
-    --> settle
-  elseif amount > 0 then -- what does not fit in a window is debt
-    local extra = amount
-    amount = math.max(math.min(extra, left), 0)
-    if amount > 0 then
-      --> add
-    end
-    debt = math.max(debt, math.min(debt + extra - amount, MAX_DEBT_WINDOWS * q[N]))
-  elseif amount < 0 and ours and q[RECEIPT] + window > t then
-    local forgiven = math.min(-amount, debt)
-    debt, amount = debt - forgiven, -amount - forgiven
-    --> refund
+-- settle corrects a charge from q.cost to q.final, and returns its receipt. That is
+-- the time at which it was taken, or 0 for one that was served without the store.
+local function settle(c, q, key)
+  local algorithm, receipt, change = q.algorithm, q.receipt, q.final - q.cost
+  if algorithm.release then
+    algorithm.release(c, q)
+    return receipt
   end
-  --> set expiry
-  dirty = true
-  --> close list
-  --> close
+  algorithm.check(c, q, 1)
+
+  if receipt == 0 and q.cost == 0 then
+    local time = math.max(c.now - q.age, 1)
+    if q.age > require('tombstone').age(key) then return time end
+    return algorithm.backdate(c, q, q.final, time)
+  end
+
+  -- An earlier charge is not in the counter, which has been idle or reset since.
+  if q.pendingBelow > 0 and c.pending > 0 and receipt >= c.born then require('pending').settle(c, q.cost, receipt) end
+  if change > 0 and not algorithm.paced then
+    algorithm.backdate(c, q, change, c.now)
+  elseif change < 0 and (receipt >= c.born or c.companion and receipt >= c.companion.reach) then
+    algorithm.refund(c, q, -change)
+  end
+  return receipt
 end
+
+return settle

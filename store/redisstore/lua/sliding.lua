@@ -1,90 +1,96 @@
--- The sliding window and the sliding log are one algorithm. They differ in which
--- requests share a mark, and in where the list is kept: marks.lua and log.lua each
--- give read and the sections that change it.
+-- The sliding window and the sliding log are one algorithm. A mark is a time and a
+-- count of units, which leave together exactly one window after that time. The newest
+-- mark is (c.at, c.used - c.older), and the others are in a list, oldest first.
+--
+-- The two differ in how close requests must be to share a mark, which q.slice says,
+-- and in where the list is kept. marks.lua and log.lua each make a list:
+--
+--   get(c, i)                 returns the time and count of the i-th mark, or nothing
+--   push(c, q, time, count)   appends a mark
+--   drop(c, n)                removes the first n marks
+--   holding(c, units)         returns when the mark that holds the units-th unit was made
+--   around(c, time)           returns the first mark from a time on, and the last before it
+--   put(c, q, time, old, new) changes a mark's count; 0 means that there is no such mark
+local MAX_SPAN = require('counter').MAX_SPAN
 
---# record
--- Adds amount at time. A shared mark takes the later time.
-if used > older and time - at > (time - born) % slice then -- the newest mark is in an earlier slice
-  --> push
-  older = used
-end
-at, used = time, used + amount
+-- debtSlice returns the span within which paid debt shares a mark: see micros.DebtSlice.
+local function debtSlice(c, q) return c.set and q.n > 256 and math.max(math.floor(q.window / 64), 1) or 1 end
 
---# freed
--- Sets freed to when so many units will have left.
-local rounds, marks, place = 0, added == '' and text or text .. added, from
-if units > used then
-  rounds = math.floor((units - 1) / used)
-  units = units - rounds * used
-end
-local freed, count = at, 0
-while units <= older and units > 0 do
-  freed, count = read(marks, place, width, at)
-  units, place = units - count, place + width
-end
-freed = freed + math.min((rounds + 1) * window, MAX_SPAN)
+local function sliding(list)
+  local get, push = list.get, list.push
 
---# check
-local read = readMark
-if kind <= LOG then
-  --> open list
-  while used > 0 do
-    local time, count = at, used
-    if older > 0 then time, count = read(text, from, width, at) end
-    if time + window > t then break end
-    if older > 0 then older, from = older - count, from + width end
-    used = used - count
-    if debt > 0 then -- it takes the place of what has left
-      local amount, time, slice = math.min(debt, count), time + window, 1
-      debt = debt - amount
-      --> record
-      text, added = text .. added, ''
+  -- record adds count at a time. A shared mark takes the later time, so that allowance never returns early.
+  local function record(c, q, count, time, slice)
+    local at, used, older = c.at, c.used, c.older
+    if used > older and time - at > (time - c.born) % slice then -- the newest mark is in an earlier slice
+      push(c, q, at, used - older)
+      c.older = used
     end
+    c.at, c.used = time, used + count
   end
-  left = q[N] - used - debt
-  if not (asked <= left) then
-    verdict = EXCEEDED
-    if asked <= q[N] then
-      local units = asked - left
-      --> freed
-      wait = freed - t
+
+  -- slide drops the marks that have left the window. Debt takes their place as they
+  -- go, and so is paid off at the limit's own pace.
+  local function slide(c, q)
+    local gone, dropped = c.now - q.window, 0
+    while c.used > 0 do
+      local older, time, count = c.older, c.at, c.used
+      if older > 0 then
+        time, count = get(c, dropped + 1)
+        if not (time and time >= 0 and time <= c.at and count >= 1 and count <= older) then -- evicted or damaged
+          c.used, c.older, c.to, c.added = c.used - older, 0, 0, ''
+          return slide(c, q)
+        end
+      end
+      if time > gone then break end
+      c.used = c.used - count
+      if older > 0 then c.older, dropped = older - count, dropped + 1 end
+      if older == count then
+        list.drop(c, dropped)
+        dropped = 0
+      end
+      if c.debt > 0 then
+        local paid = math.min(c.debt, count)
+        c.debt = c.debt - paid
+        record(c, q, paid, time + q.window, debtSlice(c, q))
+      end
     end
+    if dropped > 0 then list.drop(c, dropped) end
   end
-end
 
---# add
-if kind <= LOG then
-  local time, slice = t, q[SLICE]
-  --> record
-end
-
---# refund
-if kind <= LOG then
-  local last = from - width
-  --> find last
-  local place = last + width
-  while place > from and read(text, place - width, width, at) >= q[RECEIPT] do place = place - width end
-  if place <= last then
-    local time, count = read(text, place, width, at)
-    amount = math.min(amount, count)
-    used, older, count = used - amount, older - amount, count - amount
-    --> recount
-  elseif at >= q[RECEIPT] then
-    used = used - math.min(amount, used - older)
-    if used == older and older > 0 then -- the last of the list is now the newest
-      local time, count = read(text, last, width, at)
-      at, older, place, count = time, older - count, last, 0
-      --> recount
+  -- slidAt returns when so many units will have left. While there is debt, the same
+  -- marks leave again in each further window.
+  local function slidAt(c, q, units)
+    local rounds, round = 0, q.window
+    if c.debt > 0 then round = round + debtSlice(c, q) - 1 end
+    if units > c.used then
+      rounds = math.floor((units - 1) / c.used)
+      units = units - rounds * c.used
     end
+    return (units <= c.older and list.holding(c, units) or c.at) + math.min((rounds + 1) * round, MAX_SPAN)
   end
+
+  local algorithm = {list = list, record = record}
+
+  function algorithm.check(c, q, cost)
+    if c.used > 0 then slide(c, q) end
+    local left = q.n - c.used - c.debt
+    if cost <= left then return 'Fits', left, 0, 0 end
+    return 'Exceeded', left, cost <= q.n and slidAt(c, q, cost - left) - c.now or 0, 0
+  end
+
+  function algorithm.add(c, q, cost) record(c, q, cost, c.now, q.slice) end
+
+  function algorithm.expiry(c, q)
+    local debt = c.debt
+    return debt == 0 and c.at + q.window or slidAt(c, q, c.used + debt)
+  end
+
+  function algorithm.backdate(c, q, cost, time) return require('backdate').charge(c, q, cost, time) end
+
+  function algorithm.refund(c, q, amount) require('backdate').refund(c, q, amount) end
+
+  return algorithm
 end
 
---# expire
-if kind <= LOG then
-  expires = at + window
-  if debt > 0 then
-    local units = used + debt
-    --> freed
-    expires = freed
-  end
-end
+return sliding

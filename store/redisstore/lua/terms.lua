@@ -1,0 +1,42 @@
+-- Terms, called q throughout, are everything about a charge but its key. Most
+-- charges of a batch share theirs. appendTerms in wire.go says what they mean.
+
+-- algorithmOf returns the module for a store.Algorithm, and false for Unlimited.
+-- Its functions work on a counter c, for terms q:
+--
+--   check(c, q, cost)          catches up with the time; returns verdict, left, wait and delay
+--   add(c, q, cost)            charges a checked counter
+--   expiry(c, q)               returns when a counter that is in use will be idle
+--   backdate(c, q, cost, time) charges what was served at an earlier time; returns a receipt
+--   refund(c, q, amount)       gives back a part of the charge that q settles
+local function algorithmOf(number)
+  if number == 1 then return require('marks') end
+  if number == 2 then return require('log') end
+  if number == 3 then return require('fixed') end
+  if number == 4 then return require('bucket') end
+  if number == 5 then return require('leaky') end
+  if number == 6 then return require('concurrent') end
+  if number == 7 then return false end
+  error('weir: the script has no algorithm ' .. number)
+end
+
+-- read returns the terms at a position of input, and the position after them.
+local function read(input, position)
+  local op, number, more, never, startsBan, dryRun,
+    window, slice, n, capacity, cost, asked, ban, span, receipt, pendingBelow, rate, following =
+    struct.unpack('<BBBBBBddddddddddd', input, position)
+  local algorithm = algorithmOf(number)
+  local q = {
+    takes = op == 0, decides = op == 0 or op == 1, more = more == 1,
+    algorithm = n > 0 and algorithm, shape = algorithm and 8 * window + number,
+    window = window, slice = slice, n = n, capacity = capacity, rate = rate,
+    cost = cost, asked = asked, span = span, receipt = receipt,
+    pendingBelow = pendingBelow, dryRun = dryRun == 1,
+  }
+  if never == 1 then q.never = true end -- a table of more than 16 fields takes twice the room
+  if ban > 0 then q.ban, q.startsBan = ban, startsBan == 1 end
+  if not q.decides then q.op, q.final, q.age, q.known, following = op, struct.unpack('<ddd', input, following) end
+  return q, following
+end
+
+return read

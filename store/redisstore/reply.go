@@ -1,0 +1,120 @@
+package redisstore
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/internal/micros"
+	"github.com/weir/weir/store"
+)
+
+// This file reads what lua/reply.lua packs: a list of little-endian doubles.
+
+const (
+	numberSize = 8
+
+	takenSize   = 2 * numberSize // the usual result
+	resultSize  = 9 * numberSize // any other, which begins with a negative number
+	amendedSize = 3 * numberSize
+)
+
+var errBadReply = errors.New("redisstore: the script's reply is cut short")
+
+// numberAt returns the ith number of s.
+func numberAt(s string, i int) int64 {
+	return int64(math.Float64frombits(binary.LittleEndian.Uint64([]byte(s[i*numberSize:][:numberSize]))))
+}
+
+func durationAt(s string, i int) time.Duration { return micros.Duration(numberAt(s, i)) }
+
+// readReply hands each call its part of the reply, which is the batch's time and
+// then the rounds of each entry. entries are the first of each chain of twins. A
+// round is a result for each charge and, if several callers are left, how many it is for.
+func readReply(reply string, entries []*call) error {
+	if len(reply) < numberSize {
+		return errBadReply
+	}
+	now, reply := numberAt(reply, 0), reply[numberSize:]
+	for _, c := range entries {
+		for c != nil {
+			size, callers := c.resultsSize(reply), 1
+			if c.twin != nil {
+				size += numberSize
+			}
+			if size > len(reply) {
+				return errBadReply
+			}
+			if c.twin != nil {
+				callers = int(numberAt(reply[size-numberSize:], 0))
+			}
+			for ; c != nil && callers > 0; c = c.twin {
+				callers--
+				c.reply, c.now, c.later = reply[:size], now, callers
+			}
+			reply = reply[size:]
+		}
+	}
+	return nil
+}
+
+// resultsSize returns the length of c's results, with which reply begins.
+func (c *call) resultsSize(reply string) (size int) {
+	if !decides(c.op) {
+		return c.charges * amendedSize
+	}
+	for range c.charges {
+		if size+numberSize <= len(reply) && numberAt(reply[size:], 0) >= 0 {
+			size += takenSize
+		} else {
+			size += resultSize
+		}
+	}
+	return size
+}
+
+// results copies an answered call's results into its charges.
+func (c *call) results(charges []store.Charge) error {
+	switch {
+	case c.err != nil:
+	case decides(c.op):
+		c.decided(charges)
+	default:
+		c.amended(charges)
+	}
+	return c.err
+}
+
+// decided reads the results of a Take or Peek, which come last charge first.
+func (c *call) decided(charges []store.Charge) {
+	r := c.reply
+	for i := range slices.Backward(charges) {
+		ch := &charges[i]
+		if first := int(numberAt(r, 0)); first >= 0 {
+			ch.Result = store.Result{Taken: true, Remaining: first, Used: ch.Limit.Capacity() - first, ResetAfter: durationAt(r, 1), Receipt: c.now}
+			r = r[takenSize:]
+		} else {
+			ch.Result = store.Result{
+				Verdict: store.Verdict(-1 - first), Taken: numberAt(r, 1) == 1, Remaining: int(numberAt(r, 2)), Used: int(numberAt(r, 3)),
+				ResetAfter: durationAt(r, 4), RetryAfter: durationAt(r, 5), Delay: durationAt(r, 6), BanLeft: durationAt(r, 7), Receipt: numberAt(r, 8),
+			}
+			r = r[resultSize:]
+		}
+		if ch.Taken && ch.Limit.Count() > 0 {
+			ch.Provisional = ch.Provisional || int64(ch.Remaining) < c.pendingBelow(ch)
+			ch.Remaining += c.later * ch.Cost
+			ch.Used -= c.later * ch.Cost
+		}
+	}
+}
+
+func (c *call) amended(charges []store.Charge) {
+	for i := range charges {
+		ch, r := &charges[i], c.reply[i*amendedSize:]
+		if ch.Err = nil; c.op == store.Settle || c.op == store.Restore {
+			ch.Used, ch.ResetAfter, ch.Receipt = int(numberAt(r, 0)), durationAt(r, 1), numberAt(r, 2)
+		}
+	}
+}
