@@ -1,3 +1,4 @@
+//nolint:bodyclose // these bodies are strings
 package httplimit
 
 import (

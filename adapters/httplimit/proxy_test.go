@@ -1,3 +1,4 @@
+//nolint:bodyclose // KeepTighter returns a function, not a response
 package httplimit_test
 
 import (
