@@ -49,7 +49,7 @@ func (s *Settings) show(h http.Header, shown *core.Standing, p *pass) {
 }
 
 // blocks hands out the memory for responses' header values, each block once.
-// Allocating several at a time saves over a tenth of a request's time.
+// Allocating several at a time saves about a tenth of a request's time.
 type blocks struct {
 	batch *[8]block
 	left  int
@@ -124,9 +124,14 @@ func setValues(h http.Header, values *[3]string, limit, remaining, reset string)
 	h[limitHeader], h[remainingHeader], h[resetHeader] = values[0:1:1], values[1:2:2], values[2:3:3]
 }
 
-// cutNumber writes n in decimal at the start of buf, without the copy that
+// cutNumber writes n in decimal at the end of buf, without the copy that
 // strconv makes. The text is safe to share, since only the rest is ever written again.
 func cutNumber(buf []byte, n uint64) (text string, rest []byte) {
-	written := strconv.AppendUint(buf[:0], n, 10) // moves if it does not fit
-	return unsafe.String(&written[0], len(written)), buf[min(len(written), len(buf)):]
+	for i, left := len(buf)-1, n; i >= 0; i, left = i-1, left/10 {
+		buf[i] = '0' + byte(left%10)
+		if left < 10 {
+			return unsafe.String(&buf[i], len(buf)-i), buf[:i]
+		}
+	}
+	return strconv.FormatUint(n, 10), buf // it does not fit
 }
