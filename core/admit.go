@@ -21,8 +21,8 @@ type Admission struct {
 	// afterwards, even on a panic.
 	Ticket *Ticket
 
-	// Paid is what the request has been charged so far. Admit does not charge
-	// that again, and appends what it does charge if it allows the request.
+	// Paid, if it is not nil, is what the request has been charged so far. Admit does
+	// not charge that again, and appends what it does charge if it allows the request.
 	Paid []Paid
 }
 
@@ -45,7 +45,7 @@ func (p *Policy) Admit(r *http.Request, router keyfunc.Router, adm *Admission) e
 		err = p.admitSole(ctx, a, limit, adm)
 	} else {
 		a.paid = adm.Paid
-		if err = p.admit(ctx, a, &plainCall, adm); adm.Decision.Allowed {
+		if err = p.admit(ctx, a, &plainCall, adm); adm.Decision.Allowed && adm.Paid != nil {
 			adm.Paid = append(adm.Paid, a.paying...)
 		}
 		a.paid = nil

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -100,10 +102,20 @@ func admit(t *testing.T, p *core.Policy, r *http.Request) core.Admission {
 	return adm
 }
 
+// wantOnly checks that an admission has nothing but a decision.
+func wantOnly(t *testing.T, what string, got core.Admission, want core.Decision) {
+	t.Helper()
+	if !reflect.DeepEqual(got, core.Admission{Decision: want}) {
+		t.Errorf("%s: got %+v, want only %+v", what, got, want)
+	}
+}
+
+// acquire keeps the ticket from being collected, which would end it.
 func acquire(t *testing.T, p *core.Policy, c core.Call) *core.Ticket {
 	t.Helper()
 	ticket, err := p.Acquire(t.Context(), c)
 	must(t, err)
+	t.Cleanup(func() { runtime.KeepAlive(ticket) })
 	return ticket
 }
 

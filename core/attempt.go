@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/request"
+	"github.com/weir/weir/internal/waiters"
 	"github.com/weir/weir/keyfunc"
 )
 
@@ -22,6 +23,10 @@ type attempt struct {
 	queued, slotted, settles bool // some charge is a leaky bucket, Concurrent, Provisional
 	described                int  // the charge that the decision describes
 
+	waiter waiters.Waiter
+	limits []Limit // scratch
+	needs  []waiters.Need
+
 	stripe int
 }
 
@@ -30,6 +35,8 @@ type line struct {
 	rule *rule
 	key  string // as the rule gave it, for reports
 }
+
+func (ln line) counter() waiters.Counter { return waiters.Counter{Rule: ln.rule.Name, Key: ln.key} }
 
 // A mode is what the caller of a policy can do.
 type mode uint8

@@ -75,7 +75,7 @@ func TestAnOpenBreakerIsAskedBeforeTheStore(t *testing.T) {
 		wantError(t, err, "Acquire")
 		admit(t, p, get("/")).Ticket.Finish(http.StatusBadGateway)
 		time.Sleep(2 * time.Second)
-		equal(t, "admission", admit(t, p, get("/")), core.Admission{Decision: core.Decision{Reason: core.BreakerOpen, Rule: "r", RetryAfter: 3 * time.Second}})
+		wantOnly(t, "admission", admit(t, p, get("/")), core.Decision{Reason: core.BreakerOpen, Rule: "r", RetryAfter: 3 * time.Second})
 		equal(t, "calls of the store", s.calls.Load(), 1)
 		stats := lim.Stats().Rules[0]
 		equal(t, "counts", [...]uint64{stats.Allowed, stats.Refused}, [...]uint64{1, 1})
@@ -98,7 +98,8 @@ func TestEveryTrialEnds(t *testing.T) {
 		must(t, err)
 		equal(t, "one trial at a time", cancelled.Allowed && isOpen(t, p), true)
 		cancel()
-		synctest.Wait()
+		<-cancelled.Context().Done()
+		cancelled.Done()
 
 		hung := acquire(t, p, core.Call{Key: "k"})
 		equal(t, "a trial after a cancelled one", hung.Allowed && isOpen(t, p), true)

@@ -13,7 +13,7 @@ import (
 //
 // Without a Request it is a direct call: Key is the key of every rule that has
 // one, and rules with a Match are skipped, as are Plan, LimitsFor and Cost
-// functions. With a Request, each rule uses its own functions, and Key is what
+// functions; each is logged once. With a Request, each rule uses its own functions, and Key is what
 // keyfunc.Given returns.
 type Call struct {
 	Key  string
@@ -41,42 +41,47 @@ type Call struct {
 // has ended, the store is down under [FailClosed], or a rule has a [Concurrent]
 // limit or a [Breaker], which need [Policy.Acquire] or [Policy.Do].
 func (p *Policy) Allow(ctx context.Context, key string) (Decision, error) {
-	return p.direct(ctx, 0, key, 1)
+	return p.direct(ctx, 0, key, 1, false)
 }
 
 // AllowN is Allow for a request that costs n. A cost of 0 charges nothing, and
 // passes while anything is left.
 func (p *Policy) AllowN(ctx context.Context, key string, n int) (Decision, error) {
-	return p.direct(ctx, 0, key, n)
+	return p.direct(ctx, 0, key, n, true)
 }
 
 // Wait is Allow that waits until the request passes. It starts no ban.
 //
-// If the wait could never end, or would outlast ctx's deadline, Wait returns a
-// [*RefusedError] at once. A leaky bucket whose queue is full is a plain
-// refusal, so check Allowed. Only a leaky bucket serves waiters in order.
+// Waiters for a counter are served in the order that they came. The error is nil only
+// if the caller may go. It is a [*RefusedError] at once if the wait could never end
+// or a leaky bucket's queue is full, and also if the wait, counting those ahead,
+// would outlast ctx's deadline.
 func (p *Policy) Wait(ctx context.Context, key string) (Decision, error) {
-	return p.direct(ctx, canWait|canQueue, key, 1)
+	return p.direct(ctx, canWait|canQueue, key, 1, false)
 }
 
 // WaitN is Wait for a request that costs n.
 func (p *Policy) WaitN(ctx context.Context, key string, n int) (Decision, error) {
-	return p.direct(ctx, canWait|canQueue, key, n)
+	return p.direct(ctx, canWait|canQueue, key, n, true)
 }
 
 // Peek reports what Allow would decide, and charges nothing. Remaining is what
 // is left now.
 func (p *Policy) Peek(ctx context.Context, key string) (Decision, error) {
-	return p.direct(ctx, peeks, key, 1)
+	return p.direct(ctx, peeks, key, 1, true)
 }
 
-func (p *Policy) direct(ctx context.Context, m mode, key string, cost int) (d Decision, err error) {
+func (p *Policy) direct(ctx context.Context, m mode, key string, cost int, stated bool) (d Decision, err error) {
 	if limit := p.soleLimit(); limit != nil && m == 0 && cost == 1 {
 		err = p.decideSole(ctx, nil, limit, p.sole.counted(p.sole.about.Counted(key)), new(store.Charge), &d)
 		return d, err
 	}
 	a := p.limiter.begin(m)
-	if err = p.decide(ctx, a, &Call{Key: key, Cost: cost, exactCost: true}, &d); err != nil {
+	c := Call{Key: key, exactCost: stated}
+	if stated {
+		c.Cost = cost
+	}
+	if err = p.decide(ctx, a, &c, &d); err != nil {
 		d.Allowed = false
 	}
 	p.limiter.end(a)
@@ -85,14 +90,15 @@ func (p *Policy) direct(ctx context.Context, m mode, key string, cost int) (d De
 
 // Acquire decides work whose end matters: it holds a Concurrent slot, is
 // watched by a breaker, or has a cost to settle. It waits for a leaky bucket's
-// turn. Check the ticket's Allowed, and call its Done when the work ends; that
-// also happens when ctx does. If the call has a Request it happens a minute
-// later, since a handler goes on after its client has left. The ticket is nil
-// only with an error.
+// turn. The ticket is nil only with an error. Check its Allowed, unless the call
+// has Wait, which makes a refusal an error as it is for [Policy.Wait].
+//
+// ctx bounds only the wait: call the ticket's Done when the work ends. A ticket that
+// is dropped without that is ended when it is garbage-collected, and logged.
 func (p *Policy) Acquire(ctx context.Context, c Call) (*Ticket, error) {
 	t, err := p.acquire(ctx, &c, false)
-	if err == nil && t.Allowed {
-		t.doneWith(ctx)
+	if err == nil && t.Allowed && t.work.needsEnd() {
+		t.watch()
 	}
 	return t, err
 }
@@ -135,8 +141,8 @@ func (p *Policy) Do(ctx context.Context, c Call, f func(context.Context) error) 
 	defer func() { t.Finish(status) }()
 	if err = f(t.Context()); err == nil {
 		status = http.StatusOK
-	} else if t.notes != nil && isOurs(err) {
-		t.notes.refused.Store(true)
+	} else if t.work.notes != nil && isOurs(err) {
+		t.work.notes.refused.Store(true)
 	}
 	return err
 }

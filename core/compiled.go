@@ -32,12 +32,14 @@ type rule struct {
 	tallies   []tally
 	meter     *ledger.Meter // if it is its policy's sole rule; counts what the tallies do not
 
-	declaresSlots bool // the code gives it a Concurrent limit
+	claimName     string // "" if no other instance waits for its counters
+	declaresSlots bool   // the code gives it a Concurrent limit
 
 	log         *slog.Logger
 	mistakes    sync.Map // the *request.Mistake values that have been logged
 	invalidLog  everyMinute
 	negativeLog everyMinute
+	droppedLog  everyMinute
 	dryRunLog   everyMinute
 }
 
@@ -74,6 +76,9 @@ func (l *Limiter) compile(def Rule) *rule {
 	}
 	if r.failure == 0 {
 		r.failure = l.failure
+	}
+	if r.scope != Instance && r.Name != pauseRule {
+		r.claimName = claimPrefix + r.Name
 	}
 	r.tallies = make([]tally, l.stripes)
 	r.terms = ledger.Terms{Instance: r.scope == Instance, Settles: r.Settle != nil, Failure: ledgerFailures[r.failure]}
@@ -125,43 +130,6 @@ func (s *settings) has(kind func(Limit) bool) bool {
 // scaled returns l lowered by [Limiter.Scale].
 func (s *settings) scaled(l Limit) Limit {
 	return l.Resize(func(n int) int { return max(int(math.Round(float64(n)*s.scale)), 1) })
-}
-
-// limitsFor picks the limits that apply to a key. req is nil in a direct call.
-func (r *rule) limitsFor(s *settings, key, plan string, req *request.State) []Limit {
-	if o := r.overrides.ForKey(key); o != nil {
-		return o.Limits
-	}
-	if len(s.keys) > 0 {
-		if limits, ok := s.keys[key]; ok {
-			return limits
-		}
-	}
-	if plan == "" && r.Plan != nil && req != nil {
-		plan = r.Plan(viewOf(req))
-	}
-	if o := r.overrides.ForPlan(plan); o != nil {
-		return o.Limits
-	}
-	if r.LimitsFor != nil && req != nil {
-		if limits := r.LimitsFor(viewOf(req)); len(limits) > 0 && r.accepts(limits, key) {
-			return limits
-		}
-	}
-	if plan != "" {
-		if limits, ok := s.plans[plan]; ok {
-			return limits
-		}
-	}
-	return s.limits
-}
-
-func (r *rule) accepts(limits []Limit, key string) bool {
-	err := r.validateLimits(limits)
-	if err != nil && r.invalidLog.due() {
-		r.log.Error("weir: LimitsFor returned invalid limits; using the plan's", "key", r.shown(key), "error", err)
-	}
-	return err == nil
 }
 
 func viewOf(s *request.State) keyfunc.Request { return keyfunc.Request(request.NewView(s)) }

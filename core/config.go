@@ -16,6 +16,7 @@ import (
 type Config map[string]RuleConfig
 
 // A RuleConfig is the part of a [Config] for one rule. A nil field is left out.
+// Its limits replace the code's of the same kind, as those of an [Override] do.
 type RuleConfig struct {
 	Limits []Limit
 	Plans  map[string][]Limit // each adds a plan, or replaces the one of that name
@@ -60,17 +61,14 @@ func (l *Limiter) Configure(c Config) error {
 			}
 		}
 	}
-	l.changes.raise()
+	l.waiters.ReleaseAll()
 	return err
 }
 
-// warnOfLoss logs a change that reads like one of degree, and takes away a
-// protection of another kind.
+// warnOfLoss logs a change that reads like one of degree, and makes requests fail that used to wait.
 func (r *rule) warnOfLoss(old, s *settings) {
-	for name, kind := range map[string]func(Limit) bool{"concurrency limit": isConcurrent, "queue": isLeaky} {
-		if slices.ContainsFunc(old.limits, kind) && !slices.ContainsFunc(s.limits, kind) && slices.ContainsFunc(r.Limits, kind) {
-			r.log.Warn("weir: the new limits replace all of the code's, and leave out its "+name, "code", r.Limits, "new", s.limits)
-		}
+	if slices.ContainsFunc(old.limits, isLeaky) && !slices.ContainsFunc(s.limits, isLeaky) && slices.ContainsFunc(r.Limits, isLeaky) {
+		r.log.Warn("weir: the new limits replace the code's, and leave out its queue", "code", r.Limits, "new", s.limits)
 	}
 }
 
@@ -119,14 +117,14 @@ func (r *rule) configured(c RuleConfig) (*settings, error) {
 		if err := r.validateLimits(c.Limits); err != nil {
 			return nil, &ConfigError{r.Name, "limits", "", err}
 		}
-		s.limits = slices.Clone(c.Limits)
+		s.limits, _ = overlay(slices.Clone(c.Limits), r.Limits)
 	}
 	s.plans, s.keys = maps.Clone(s.plans), make(map[string][]Limit, len(c.Keys))
 	for _, plan := range slices.Sorted(maps.Keys(c.Plans)) {
 		if err := r.validatePlan(plan, c.Plans[plan]); err != nil {
 			return nil, &ConfigError{r.Name, "plans", plan, err}
 		}
-		s.plans[plan] = slices.Clone(c.Plans[plan])
+		s.plans[plan], _ = overlay(slices.Clone(c.Plans[plan]), r.usualLimits(s, "", plan, nil))
 	}
 	for _, text := range slices.Sorted(maps.Keys(c.Keys)) {
 		key := r.typedKey(text)
@@ -170,7 +168,7 @@ func (l *Limiter) Scale(rule string, factor float64) error {
 		s := *r.settings.Load()
 		s.scale = factor
 		r.install(&s)
-		l.changes.raise()
+		l.waiters.ReleaseAll()
 		return nil
 	default:
 		err = fmt.Errorf("the factor must be above 0 and at most 1, got %v", factor)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/internal/breaker"
 	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/waiters"
 	"github.com/weir/weir/store"
 )
 
@@ -35,6 +36,9 @@ func (l *Limiter) try(ctx context.Context, a *attempt, d *Decision) error {
 	}
 	if err := ctx.Err(); err != nil {
 		return err
+	}
+	if a.needsEnd() {
+		l.dropped.end()
 	}
 	if len(a.guards) > 0 && !a.enterBreakers(d) {
 		return nil
@@ -64,8 +68,8 @@ func (a *attempt) failed(err error) error {
 	if !ok {
 		return err
 	}
-	if a.mode&peeks == 0 {
-		i := slices.IndexFunc(a.lines, func(ln line) bool { return ln.rule.Name == closed.Rule })
+	i := slices.IndexFunc(a.lines, func(ln line) bool { return ln.rule.Name == closed.Rule })
+	if i >= 0 && a.mode&peeks == 0 {
 		a.lines[i].rule.tallies[a.stripe].failed.Add(1)
 	}
 	return fmt.Errorf("%w, and %w", ErrUnavailable, err)
@@ -94,39 +98,49 @@ func (a *attempt) setMaxWait(ctx context.Context) {
 	}
 }
 
-// conclude holds an allowed request for its turn, and reports the decision.
+// conclude holds an allowed request for its turn, and reports the decision. If it
+// fails, or a hook panics, the request will not run and gives back what it took.
 func (l *Limiter) conclude(ctx context.Context, a *attempt, d *Decision) error {
+	if a.mode&peeks != 0 {
+		return nil
+	}
+	runs := false
+	defer func() {
+		if !runs && d.Allowed {
+			l.undo(ctx, a)
+		}
+	}()
 	if a.queued && d.Allowed {
 		if err := l.holdForTurn(ctx, a, d); err != nil {
 			return err
 		}
 	}
-	if a.mode&peeks == 0 {
-		l.report(ctx, a, d)
-	}
+	l.report(ctx, a, d)
+	runs = true
 	return nil
 }
 
+// undo leaves a leaky bucket's turn alone: that has passed, or gone to another waiter.
+func (l *Limiter) undo(ctx context.Context, a *attempt) {
+	l.ledger.Refund(ctx, &a.Request, func(ch *store.Charge) bool { return !isLeaky(ch.Limit) })
+	l.wake(a)
+	a.leaveBreakers(breaker.Excluded)
+}
+
 func (l *Limiter) holdForTurn(ctx context.Context, a *attempt, d *Decision) error {
-	var delay time.Duration
-	for i := range a.Charges {
-		if ch := &a.Charges[i]; ch.Taken && !ch.DryRun {
-			delay = max(delay, ch.Delay)
-		}
-	}
-	if delay == 0 {
+	isTurn := func(ch *store.Charge) bool { return ch.Taken && !ch.DryRun && ch.Delay > 0 }
+	i := slices.IndexFunc(a.Charges, func(ch store.Charge) bool { return isTurn(&ch) })
+	if i < 0 {
 		return nil
 	}
-	err := sleep(ctx, delay, nil)
+	ch, kept, start := &a.Charges[i], a.Keep(), time.Now()
+	err := l.waiters.Hold(ctx, a.lines[i].counter(), &waiters.Turn{
+		At: start.Add(ch.Delay), Cost: ch.Cost, GiveBack: func() { l.ledger.Refund(ctx, &kept, isTurn) },
+	})
 	if err == nil && a.req.Outbound {
-		err = l.checkPause(ctx, hostOf(&a.req))
+		err = l.checkPause(ctx, a.pauseKey())
 	}
-	if err != nil {
-		// The turn is forfeited, since later ones were given on top of it.
-		l.ledger.Refund(ctx, &a.Request, func(ch *store.Charge) bool { return !isLeaky(ch.Limit) })
-		a.leaveBreakers(breaker.Excluded)
-		return err
-	}
-	d.ResetAfter = max(d.ResetAfter-delay, 0)
-	return nil
+	ch.Delay = min(ch.Delay, time.Since(start))
+	d.ResetAfter = max(d.ResetAfter-ch.Delay, 0)
+	return err
 }

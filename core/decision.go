@@ -79,7 +79,7 @@ type Standing struct {
 var (
 	// ErrUnavailable is wrapped by the error for a store that is down: from a
 	// rule that is [FailClosed], and from calls that need the store itself, such
-	// as [Limiter.Override], [Limiter.Reset] and [Ticket.Settle].
+	// as [Limiter.Override] and [Limiter.Reset].
 	ErrUnavailable = errors.New("weir: the store is unavailable")
 
 	// ErrNegativeCost is wrapped by the error for a cost below 0.
@@ -92,7 +92,7 @@ type RefusedError struct{ Decision Decision }
 func (e *RefusedError) Error() string {
 	d := e.Decision
 	if d.Rule == pauseRule {
-		return fmt.Sprintf("weir: the host has asked us to wait, and is paused for another %v", d.RetryAfter.Round(time.Millisecond))
+		return fmt.Sprintf("weir: the host has asked us to wait, and such calls are paused for another %v", d.RetryAfter.Round(time.Millisecond))
 	}
 	if d.RetryAfter == 0 {
 		return fmt.Sprintf("weir: rule %q refused the call: %v", d.Rule, d.Reason)

@@ -92,8 +92,8 @@ func TestAdmitAppliesTheRulesThatMatch(t *testing.T) {
 		whole := lim.Policy(core.Global("search", core.PerHour(1)).When(match.PathPrefix("/search")))
 		p := whole.Except(match.Path("/search/help"))
 		for range 2 {
-			equal(t, "no match", admit(t, p, get("/other")), core.Admission{Decision: core.Decision{Allowed: true}})
-			equal(t, "exempt", admit(t, p, get("/search/help")), core.Admission{Decision: core.Decision{Allowed: true}})
+			wantOnly(t, "no match", admit(t, p, get("/other")), core.Decision{Allowed: true})
+			wantOnly(t, "exempt", admit(t, p, get("/search/help")), core.Decision{Allowed: true})
 		}
 		adm := admit(t, p, get("/search"))
 		equal(t, "allowed, without a ticket", adm.Decision.Allowed && adm.Ticket == nil, true)

@@ -29,12 +29,13 @@ func (p *Policy) gather(a *attempt, c *Call) error {
 		if len(p.except) > 0 && !named && p.exempts(req) {
 			return nil
 		}
-	} else if p.allMatch && !named {
-		p.rules[0].warn(nothingAppliesMistake)
 	}
 	for _, r := range p.rules {
 		var err error
-		if named && slices.Contains(c.Rules, r.Name) || !named && (r.Match == nil || req != nil && r.Match(viewOf(req))) {
+		if !named && r.Match != nil && req == nil {
+			r.warn(skipsMatchMistake)
+		} else if named && slices.Contains(c.Rules, r.Name) || !named && (r.Match == nil || r.Match(viewOf(req))) {
+			r.warnOfSkipped(c, req)
 			err = a.addRule(r, c, req)
 		}
 		if a.warn(r); err != nil {
@@ -49,6 +50,25 @@ func (a *attempt) warn(r *rule) {
 	if a.req.Mistake != nil {
 		r.warn(a.req.Mistake)
 		a.req.Mistake = nil
+	}
+}
+
+// warnOfSkipped logs a part of the rule that this way of calling it cannot use.
+func (r *rule) warnOfSkipped(c *Call, req *request.State) {
+	if req != nil {
+		if c == &plainCall && r.Plan == nil && len(r.settings.Load().plans) > 0 {
+			r.warn(noPlanMistake)
+		}
+		return
+	}
+	if r.LimitsFor != nil {
+		r.warn(skipsLimitsForMistake)
+	}
+	if r.Plan != nil && c.Plan == "" {
+		r.warn(skipsPlanMistake)
+	}
+	if r.Cost != nil && c.Cost == 0 && !c.exactCost {
+		r.warn(skipsCostMistake)
 	}
 }
 
@@ -87,7 +107,7 @@ func (a *attempt) addRule(r *rule, c *Call, req *request.State) error {
 		}
 		return fmt.Errorf("%w, got %d", ErrNegativeCost, cost)
 	}
-	if req != nil {
+	if a.paid != nil || a.req.Outbound {
 		if slices.Contains(a.paid, Paid{r, key, cost}) {
 			return nil
 		}
@@ -100,7 +120,7 @@ func (a *attempt) addRule(r *rule, c *Call, req *request.State) error {
 			return errNeedsAcquire
 		}
 	}
-	limits := r.limitsFor(s, key, c.Plan, req)
+	limits := a.limitsFor(r, s, key, c.Plan, req)
 	if a.mode&(canFinish|peeks) == 0 && slices.ContainsFunc(limits, givesSlots) {
 		if s.dryRun {
 			return nil

@@ -29,13 +29,13 @@ func TestAHandlerKeepsItsSlotAfterTheClientLeaves(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := core.New().Policy(core.By("order", keyfunc.IP(), core.Concurrent(1)))
 		ctx, leave := context.WithCancel(t.Context())
-		checkInHandler(ctx, t, p)
+		first := checkInHandler(ctx, t, p)
 		leave()
-		time.Sleep(59 * time.Second)
+		time.Sleep(time.Hour)
 		equal(t, "while the handler may still run", checkInHandler(t.Context(), t, p).Reason, core.Busy)
-		time.Sleep(2 * time.Second)
+		first.Done()
 		next := checkInHandler(t.Context(), t, p)
-		equal(t, "after a forgotten Done", next.Allowed, true)
+		equal(t, "after Done", next.Allowed, true)
 		next.Done()
 	})
 }
@@ -68,13 +68,14 @@ func TestSilentMistakesAreLoggedOnce(t *testing.T) {
 	for want, mistake := range map[string]func(*core.Limiter, *core.Policy) error{
 		"ticket.Finish": func(_ *core.Limiter, p *core.Policy) error { checkInHandler(t.Context(), t, p).Done(); return nil },
 		"Call.Rules":    func(_ *core.Limiter, p *core.Policy) error { _, err := p.Allow(t.Context(), "a"); return err },
-		"concurrency limit": func(lim *core.Limiter, _ *core.Policy) error {
-			return lim.Configure(core.Config{"r": {Limits: []core.Limit{core.PerHour(5)}}})
+		"its queue": func(lim *core.Limiter, _ *core.Policy) error {
+			return lim.Configure(core.Config{"queue": {Limits: []core.Limit{core.PerHour(5)}}})
 		},
 	} {
 		var log strings.Builder
 		lim := core.New(core.WithLogger(slog.New(slog.NewTextHandler(&log, nil))))
 		p := lim.Policy(rule.When(match.Path("/")))
+		lim.Policy(core.Global("queue", core.LeakyBucket(1, time.Second, 1)))
 		if err := errors.Join(mistake(lim, p), mistake(lim, p)); err != nil || strings.Count(log.String(), want) != 1 {
 			t.Errorf("want %q logged once, got %v and %s", want, err, &log)
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/overrides"
+	"github.com/weir/weir/internal/waiters"
 	"github.com/weir/weir/store"
 	"github.com/weir/weir/store/memstore"
 )
@@ -31,7 +32,8 @@ type Limiter struct {
 	nextStripe atomic.Uint32
 	hooks      atomic.Pointer[[]*func(Refusal)]
 	pause      *rule
-	changes    signal
+	waiters    waiters.Lines
+	dropped    dropped
 
 	reloadFailures atomic.Uint64
 
@@ -57,7 +59,8 @@ func WithStore(s store.Store) Option { return func(o *options) { o.store = s } }
 // WithLogger sets where mistakes and outages are logged. The default is slog.Default().
 func WithLogger(log *slog.Logger) Option { return func(o *options) { o.log = log } }
 
-// WithTimeout sets the longest that a request waits for the store. The default is 250 ms.
+// WithTimeout sets how long the store has to answer a request. Time that this process
+// itself loses is not counted. The default is 250 ms.
 func WithTimeout(d time.Duration) Option { return func(o *options) { o.timeout = d } }
 
 // WithFailure sets what happens while the store is down. The default is [FailLocal].
@@ -69,11 +72,14 @@ func WithInstances(n int) Option { return func(o *options) { o.instances = n } }
 
 // New returns a limiter, and panics on an option that makes no sense.
 //
-// With a store that shares overrides, New waits for them, at most for the
-// timeout. It succeeds while the store is down.
+// With a store that shares overrides, New waits for them. It gives up
+// after a few seconds without an answer, and so succeeds while the store is down.
 func New(opts ...Option) *Limiter {
 	o := options{store: memstore.New(), log: slog.Default(), timeout: 250 * time.Millisecond, failure: FailLocal, instances: 1}
 	for _, opt := range opts {
+		if opt == nil {
+			panic("weir: an option is nil; leave it out")
+		}
 		opt(&o)
 	}
 	switch {
@@ -96,10 +102,10 @@ func New(opts ...Option) *Limiter {
 	}
 	l.attempts.New = func() any { return &attempt{stripe: int(l.nextStripe.Add(1)) % l.stripes} }
 	l.pause = l.compile(Rule{Name: pauseRule, Hidden: true, Failure: FailLocal})
-	l.overrides = overrides.NewTable(o.log, l.changes.raise)
+	l.overrides = overrides.NewTable(o.log, l.waiters.ReleaseAll)
 	l.ledger = ledger.New(o.store, ledger.Config{
 		Log: o.log, Timeout: o.timeout, Instances: o.instances,
-		Rules: l.ruleNames, Record: l.overrides.Apply, Wake: l.changes.raise,
+		Rules: l.ruleNames, Record: l.overrides.Apply, Wake: l.waiters.ReleaseAll,
 	})
 	return l
 }
@@ -127,7 +133,7 @@ func unavailable(err error) error {
 	return fmt.Errorf("%w: %w", ErrUnavailable, err)
 }
 
-// Close takes the limiter out of its fleet and stops its use of the store.
-// Later requests follow the failure mode. Close does not close a Redis client,
+// Close sends a shared store what it is still owed, and takes the limiter out of its
+// fleet. Later requests follow the failure mode, and are logged. Close does not close a Redis client,
 // and does nothing on the memory store.
 func (l *Limiter) Close() error { return unavailable(l.ledger.Close()) }

@@ -12,9 +12,25 @@ var (
 		Problem: "an override or the limit file has a concurrency limit, which Allow and Wait cannot release; they use the limits in the code",
 		Fix:     "take the concurrency limit out, or call Acquire",
 	}
-	nothingAppliesMistake = &request.Mistake{
-		Problem: "a direct call skips rules with a Match, and so nothing in this policy limits it",
-		Fix:     "use a policy without matches, or name the rules in Call.Rules",
+	skipsMatchMistake = &request.Mistake{
+		Problem: "a direct call has no request for the rule's Match, and skips the rule",
+		Fix:     "name the rules that apply in Call.Rules, give the Call a Request, or use a policy without matches",
+	}
+	skipsLimitsForMistake = &request.Mistake{
+		Problem: "a direct call has no request for the rule's LimitsFor, and gets the plan's limits",
+		Fix:     "give the Call a Request, or set the key's own limits with Limiter.Override",
+	}
+	skipsPlanMistake = &request.Mistake{
+		Problem: "a direct call has no request for the rule's Plan function, and gets the rule's own limits",
+		Fix:     "call Acquire or Do, and name the plan in Call.Plan",
+	}
+	skipsCostMistake = &request.Mistake{
+		Problem: "a direct call has no request for the rule's Cost function, and costs 1",
+		Fix:     "give the cost to AllowN or WaitN, or in Call.Cost",
+	}
+	noPlanMistake = &request.Mistake{
+		Problem: "the rule has plans but no Plan function, so middleware never uses them",
+		Fix:     "set Rule.Plan to a function that names the request's plan",
 	}
 	unsettledMistake = &request.Mistake{
 		Problem: "a ticket from Check ended with Done alone, so the rule's Settle function did not run",

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/keyfunc"
 )
 
 func send(t *testing.T, p *core.Policy, url string) *core.Ticket {
@@ -41,6 +42,24 @@ func TestAPauseHoldsOneHost(t *testing.T) {
 		equal(t, "time spent", time.Since(start), 0)
 
 		equal(t, "left after the pause", send(t, p, "https://a.example/").Remaining, 7)
+		equal(t, "the pause", time.Since(start), time.Minute)
+	})
+}
+
+func TestAPauseHoldsOnlyTheKeyThatWasRefused(t *testing.T) {
+	onFakeTime(t, func(t *testing.T, lim *core.Limiter) {
+		p := lim.Policy(core.By("tokens", keyfunc.Header("Token"), core.PerHour(9)), core.ByRoute("hosts", core.PerHour(9)))
+		start := time.Now()
+		call := func(url, token string) *core.Ticket {
+			ticket, err := p.AcquireOutbound(get(url, "Token", token))
+			must(t, err)
+			return ticket
+		}
+		call("https://a.example/", "one").Pause(time.Minute)
+		call("https://a.example/", "two")
+		call("https://b.example/", "one")
+		equal(t, "another token, and another host", time.Since(start), 0)
+		call("https://a.example/other", "one")
 		equal(t, "the pause", time.Since(start), time.Minute)
 	})
 }

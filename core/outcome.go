@@ -30,22 +30,22 @@ type Outcome struct {
 	HasReport bool
 }
 
-func (t *Ticket) outcome(status int) Outcome {
-	if !t.work.settles {
+func (w *work) outcome(status int) Outcome {
+	if !w.settles {
 		return Outcome{}
 	}
-	if errors.Is(t.parentErr(), context.Canceled) && (status == 0 || status >= 500) {
+	if errors.Is(w.parentErr(), context.Canceled) && (status == 0 || status >= 500) {
 		status = statusClientLeft
 	} else if status == 0 {
 		status = http.StatusOK
 	}
-	req := t.work.req
+	req := w.req
 	if req.HTTP == nil {
-		req.HTTP, _ = http.NewRequestWithContext(t.ctx, http.MethodGet, "/", http.NoBody) // constant and valid
+		req.HTTP, _ = http.NewRequestWithContext(w.ctx, http.MethodGet, "/", http.NoBody) // constant and valid
 	}
 	return Outcome{
 		Request: viewOf(&req), Status: status,
-		Reported: int(t.notes.reported.Load()), HasReport: t.notes.hasReport.Load(),
+		Reported: int(w.notes.reported.Load()), HasReport: w.notes.hasReport.Load(),
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/keytext"
+	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/overrides"
 	"github.com/weir/weir/store"
 )
@@ -22,8 +23,8 @@ type Override struct {
 	Key, Plan string
 	AllKeys   bool
 
-	// Limits apply in place of the rule's. A count of 0 blocks, and
-	// [Unlimited] exempts.
+	// Limits apply in place of the rule's of the same kind: rates for rates, and a
+	// [Concurrent] limit for another. A count of 0 blocks, and [Unlimited] exempts.
 	Limits []Limit
 
 	// For is how long the override lasts. If zero, it lasts until it is cleared.
@@ -108,7 +109,11 @@ func (l *Limiter) target(o Override, setting bool) (*rule, *overrides.Entry, err
 }
 
 func (l *Limiter) publish(ctx context.Context, record store.Record) error {
-	return unavailable(l.ledger.Publish(ctx, record))
+	err := l.ledger.Publish(ctx, record)
+	if errors.Is(err, ledger.ErrNoFleet) { // trying again will not help
+		return fmt.Errorf("weir: %w", err)
+	}
+	return unavailable(err)
 }
 
 // An ActiveOverride is an override that is in force.

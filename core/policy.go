@@ -18,8 +18,7 @@ type Policy struct {
 	rules   []*rule
 	except  []func(keyfunc.Request) bool
 
-	allMatch bool  // every rule has a Match
-	sole     *rule // the only rule, if it is shown and costs every request 1
+	sole *rule // the only rule, if it is shown and costs every request 1
 }
 
 // Policy returns a policy of the rules. Like http.ServeMux, it panics on a
@@ -38,7 +37,7 @@ func (l *Limiter) newPolicy(defs []Rule) (*Policy, error) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	p := &Policy{limiter: l, allMatch: true}
+	p := &Policy{limiter: l}
 	for _, def := range defs {
 		r := l.compile(def)
 		if err := r.validate(); err != nil {
@@ -47,7 +46,7 @@ func (l *Limiter) newPolicy(defs []Rule) (*Policy, error) {
 		if l.rules[r.Name] != nil || p.rule(r.Name) != nil {
 			return nil, ruleError(r.Name, errors.New("the name is already in use; pick another, or use one Policy in both places to share its counters"))
 		}
-		p.rules, p.allMatch = append(p.rules, r), p.allMatch && r.Match != nil
+		p.rules = append(p.rules, r)
 	}
 	if r, err := validateQueues(p.rules, (*rule).declared); err != nil {
 		return nil, ruleError(r.Name, err)
@@ -75,7 +74,7 @@ func (p *Policy) Except(exempt func(keyfunc.Request) bool) *Policy {
 	if err != nil {
 		panic(ruleError(p.rules[0].Name, fmt.Errorf("its policy's Except: %w", err)))
 	}
-	return &Policy{p.limiter, p.rules, append(slices.Clip(p.except), exempt), p.allMatch, p.sole}
+	return &Policy{p.limiter, p.rules, append(slices.Clip(p.except), exempt), p.sole}
 }
 
 // Limiter returns the limiter that made the policy.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/redistest"
 	"github.com/weir/weir/match"
 )
 
@@ -29,7 +30,9 @@ func arrive(n int, call func() string) (results func() string) {
 }
 
 func resultOf(d core.Decision, err error) string {
-	if err != nil {
+	if reason := reasonIn(err); reason != 0 {
+		return reason.String()
+	} else if err != nil {
 		return err.Error()
 	}
 	return d.Reason.String()
@@ -68,7 +71,7 @@ func TestATurnThatCannotBeAwaitedIsRefusedAtOnce(t *testing.T) {
 	})
 }
 
-func TestAWaiterThatLeavesForfeitsOnlyItsTurn(t *testing.T) {
+func TestAWaiterThatLeavesGivesEverythingBack(t *testing.T) {
 	onFakeTime(t, func(t *testing.T, lim *core.Limiter) {
 		p := lim.Policy(core.Global("queue", core.LeakyBucket(1, time.Second, 5)), keyed("quota", core.PerHour(9)), keyed("slots", core.Concurrent(1)))
 		start := time.Now()
@@ -79,7 +82,7 @@ func TestAWaiterThatLeavesForfeitsOnlyItsTurn(t *testing.T) {
 		wantIs(t, err, context.Canceled)
 		equal(t, "left", [...]int{left(t, lim, "quota", "k"), left(t, lim, "slots", "k")}, [...]int{9, 1})
 		acquire(t, p, core.Call{Key: "k"})
-		equal(t, "the next turn", time.Since(start), 2*time.Second)
+		equal(t, "the next turn", time.Since(start), time.Second)
 	})
 }
 
@@ -112,18 +115,49 @@ func TestConcurrentSlots(t *testing.T) {
 	})
 }
 
-func TestASlotEndsWithItsContextAndGoesToAWaiter(t *testing.T) {
-	onFakeTime(t, func(t *testing.T, lim *core.Limiter) {
-		p, start := lim.Policy(core.Global("r", core.Concurrent(1))), time.Now()
-		held, err := p.Acquire(within(t, time.Minute), core.Call{})
-		must(t, err)
-		_, err = p.Acquire(within(t, time.Second), core.Call{Wait: true})
-		wantIs(t, err, context.DeadlineExceeded)
-		equal(t, "the waiter", acquire(t, p, core.Call{Wait: true}).Allowed, true)
-		equal(t, "its wait", time.Since(start).Truncate(50*time.Millisecond), time.Minute)
-		held.Done()
-		equal(t, "left after a late Done", left(t, lim, "r", ""), 0)
+func TestWaitOnAFullQueueIsAnError(t *testing.T) {
+	onEveryStore(t, func(t *testing.T, lim *core.Limiter) {
+		p := lim.Policy(core.Global("r", core.LeakyBucket(1, time.Hour, 0)))
+		allow(t, p, "")
+		_, err := p.Wait(t.Context(), "")
+		equal(t, "Wait", reasonIn(err), core.QueueFull)
+		_, err = p.Acquire(t.Context(), core.Call{Wait: true})
+		equal(t, "Acquire", reasonIn(err), core.QueueFull)
 	})
+}
+
+func TestThoseBehindACancelledTurnMoveUp(t *testing.T) {
+	onFakeTime(t, func(t *testing.T, lim *core.Limiter) {
+		p := lim.Policy(core.Global("r", core.LeakyBucket(1, time.Second, 50)))
+		ctx, cancel := context.WithCancel(t.Context())
+		wait := func(ctx context.Context) func() string {
+			return func() string { return resultOf(p.Wait(ctx, "")) }
+		}
+		allow(t, p, "")
+		leavers, stayers := arrive(19, wait(ctx)), arrive(2, wait(t.Context()))
+		cancel()
+		equal(t, "cancelled", strings.Count(leavers(), "context canceled 0s"), 19)
+		newcomer := arrive(1, wait(t.Context()))
+		equal(t, "those behind", stayers(), "allowed 1s, allowed 2s")
+		equal(t, "a newcomer", newcomer(), "allowed 3s")
+	})
+}
+
+func TestCancelledTurnsGoBackToRedis(t *testing.T) {
+	lim := onRedis(t, redistest.Start(t).Client(), "test")
+	p := lim.Policy(core.Global("r", core.LeakyBucket(1, time.Hour, 50)))
+	allow(t, p, "")
+	ctx, cancel := context.WithCancel(t.Context())
+	var calls sync.WaitGroup
+	for i := range 19 {
+		calls.Go(func() { _, _ = p.WaitN(ctx, "", 1+i%2) })
+	}
+	nextTurn := func() time.Duration { return peek(t, p, "").RetryAfter.Round(time.Hour) }
+	eventually(t, "all are queued", 30*time.Second, func() bool { return nextTurn() == 29*time.Hour })
+	time.Sleep(100 * time.Millisecond) // for the last answers to arrive
+	cancel()
+	calls.Wait()
+	eventually(t, "the next turn is the second", 30*time.Second, func() bool { return nextTurn() == time.Hour })
 }
 
 func TestDoKeepsItsSlotUntilTheWorkReturns(t *testing.T) {

@@ -24,6 +24,9 @@ type Refusal struct {
 // OnRefusal has hook called for each refusal, and for each that a dry run would
 // have made, until remove is called. The request waits for it, so it should be quick.
 func (l *Limiter) OnRefusal(hook func(Refusal)) (remove func()) {
+	if hook == nil {
+		panic("weir: OnRefusal got nil; pass a function")
+	}
 	l.editHooks(func(hooks []*func(Refusal)) []*func(Refusal) { return append(hooks, &hook) })
 	return func() {
 		l.editHooks(func(hooks []*func(Refusal)) []*func(Refusal) {

@@ -1,9 +1,12 @@
 package core
 
 import (
+	"errors"
 	"time"
 
+	"github.com/weir/weir/internal/ready"
 	"github.com/weir/weir/keyfunc"
+	"github.com/weir/weir/match"
 )
 
 // A Rule gives limits to each key. Only Name and Limits are needed.
@@ -59,6 +62,9 @@ type Rule struct {
 
 // By returns a rule that gives each key its own limits.
 func By(name string, key keyfunc.Func, limits ...Limit) Rule {
+	if key == nil {
+		key = ready.Broken[keyfunc.Request, string](errors.New("the key function is nil; pass one such as keyfunc.IP(), or use core.Global for one counter for everybody"))
+	}
 	return Rule{Name: name, Key: key, Limits: limits}
 }
 
@@ -73,9 +79,16 @@ func Global(name string, limits ...Limit) Rule {
 	return Rule{Name: name, Limits: limits}
 }
 
-// When returns a copy of r that is only for the requests that match.
-func (r Rule) When(match func(keyfunc.Request) bool) Rule {
-	r.Match = match
+// When returns a copy of r that is only for the requests that match, and that also
+// match whatever r already asks for.
+func (r Rule) When(matches func(keyfunc.Request) bool) Rule {
+	if matches == nil {
+		matches = ready.Broken[keyfunc.Request, bool](errors.New(`its When got nil; pass a function such as match.Method("POST")`))
+	}
+	if r.Match != nil {
+		matches = match.All(r.Match, matches)
+	}
+	r.Match = matches
 	return r
 }
 
@@ -85,12 +98,13 @@ type Scope uint8
 
 // The scopes.
 const (
-	// PerClient rules keep their full limit on each instance while the store is
-	// down, since a client may talk to one instance only.
+	// PerClient rules admit, while the store is down, this instance's share of what
+	// was left, and then more at the limit's full pace, since a client may talk to
+	// one instance only.
 	PerClient Scope = 1 + iota
 
-	// Shared rules have their limit divided by the instances last seen while
-	// the store is down, rounded up.
+	// Shared rules admit, while the store is down, this instance's share of what was
+	// left and of what comes back.
 	Shared
 
 	// Instance rules always count in this process, which they protect.
@@ -105,7 +119,8 @@ type Failure uint8
 
 // The failure modes.
 const (
-	// FailLocal counts in this instance's memory. It is the default.
+	// FailLocal decides here, as the rule's [Scope] says, and tells the store what was
+	// served when it is back. It is the default.
 	FailLocal Failure = 1 + iota
 
 	// FailOpen admits the request, unless its key is known to be banned or blocked.

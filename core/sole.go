@@ -51,7 +51,7 @@ func (p *Policy) admitSole(ctx context.Context, a *attempt, limit *Limit, adm *A
 	if err == nil {
 		adm.Shown.describe(&ch, false)
 	}
-	if adm.Decision.Allowed {
+	if adm.Decision.Allowed && adm.Paid != nil {
 		adm.Paid = append(adm.Paid, paid)
 	}
 	return err

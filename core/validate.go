@@ -28,7 +28,7 @@ func (r *rule) validate() error {
 		return errors.New(`it has no name; give it one, such as "login"`)
 	case len(r.Name) > maxNameBytes || !utf8.ValidString(r.Name) || strings.ContainsFunc(r.Name, unicode.IsControl):
 		return fmt.Errorf("the name must be printable text of at most %d bytes", maxNameBytes)
-	case r.Name == pauseRule:
+	case r.Name == pauseRule || strings.HasPrefix(r.Name, claimPrefix):
 		return errors.New("the name is reserved; pick another")
 	case r.Scope > Instance:
 		return fmt.Errorf("scope %d is unknown; use PerClient, Shared or Instance", r.Scope)

@@ -49,7 +49,7 @@ func beginPass(h http.Header) *pass {
 	s.entries = slices.Grow(s.entries, 1)[:n+1]
 	e := &s.entries[n]
 	if e.response = response; e.pass == nil {
-		e.pass = &pass{shard: s}
+		e.pass = &pass{shard: s, paid: []core.Paid{}} // core adds nothing to a nil list
 	}
 	p := e.pass
 	for i := n - 1; i >= 0 && response != nil; i-- {

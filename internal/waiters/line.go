@@ -1,0 +1,186 @@
+// Package waiters says who is next. It never calls a store itself.
+//
+// A caller that is refused stands in the line of the counter that refused it, and
+// later callers for that counter stand behind. Only the front of a line asks the
+// store: when its time has come, when this instance has given something back, and
+// now and then in case another has (line.go, waiter.go). A front that keeps losing
+// to other instances claims the counter (claim.go). A leaky bucket is different,
+// since the store gives each caller its turn in advance (turns.go).
+package waiters
+
+import (
+	"container/heap"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A Counter stands for all the limits of one rule and key.
+type Counter struct{ Rule, Key string }
+
+// Lines holds one limiter's waiters. The zero value is ready, and safe for concurrent use.
+type Lines struct {
+	arrivals atomic.Uint64
+	releases atomic.Uint64 // counted only while somebody is present
+	present  atomic.Int64  // waiters, in a line or not
+	open     atomic.Int64  // len(lines)
+
+	mu     sync.Mutex
+	lines  map[Counter]*line
+	queues map[Counter]*queue
+}
+
+// Idle reports that nobody waits, so that Release has nothing to do.
+func (ls *Lines) Idle() bool { return ls.present.Load() == 0 }
+
+// Release says that something was given back to a counter.
+func (ls *Lines) Release(c Counter) {
+	release := ls.releases.Add(1)
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	if l := ls.lines[c]; l != nil {
+		l.released = release
+		l.advance()
+	}
+}
+
+// ReleaseAll says that any counter may have room, as when limits have changed.
+func (ls *Lines) ReleaseAll() {
+	release := ls.releases.Add(1)
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	for _, l := range ls.lines {
+		l.released = release
+		l.advance()
+	}
+}
+
+// A line is the waiters for one counter. Its methods need Lines.mu.
+type line struct {
+	owner   *Lines
+	counter Counter
+	timer   *time.Timer
+
+	parked byArrival
+	cost   int    // of all that are parked
+	latest uint64 // the last arrival that has stood here
+
+	// Those that have been called are out of the heap while they ask the store.
+	asking      int
+	firstAsking uint64
+	room        Room // the least that they have left behind
+
+	released uint64 // the last of Lines.releases that may have made room here
+	claim    claim
+}
+
+// Room is what a counter had left after a waiter passed.
+type Room struct{ Cost, Requests int }
+
+var anyRoom = Room{math.MaxInt, math.MaxInt}
+
+func (ls *Lines) lineFor(c Counter) *line {
+	if ls.lines[c] == nil {
+		if ls.lines == nil {
+			ls.lines = map[Counter]*line{}
+		}
+		// A release during the first waiter's call to the store found no line to wake.
+		ls.lines[c] = &line{owner: ls, counter: c, released: ls.releases.Load()}
+		ls.open.Add(1)
+	}
+	return ls.lines[c]
+}
+
+// hasEarlier reports whether somebody who came before w waits here.
+func (l *line) hasEarlier(w *Waiter) bool {
+	return l.asking > 0 && l.firstAsking < w.arrival || len(l.parked) > 0 && l.parked[0].arrival < w.arrival
+}
+
+// advance does whatever comes next: it calls the front, sets the timer for that,
+// or closes the line.
+func (l *line) advance() {
+	if l.asking > 0 {
+		return
+	}
+	room := l.room
+	l.room = Room{}
+	if len(l.parked) == 0 {
+		if left := time.Until(l.claim.until); left > 0 {
+			l.advanceIn(left) // this instance must go on knowing the claim for its own
+			return
+		}
+		if l.timer != nil {
+			l.timer.Stop()
+		}
+		delete(l.owner.lines, l.counter)
+		l.owner.open.Add(-1)
+		return
+	}
+	front := l.parked[0]
+	fits := room.take(front)
+	if left := time.Until(front.askAt); left > 0 && front.seen >= l.released && !fits {
+		l.advanceIn(left)
+		return
+	}
+	// All who are known to fit ask together. One at a time, a line could move no
+	// faster than the store's round trip, whatever the limit.
+	l.firstAsking, l.room = front.arrival, anyRoom
+	for l.call(); len(l.parked) > 0 && room.take(l.parked[0]); {
+		l.call()
+	}
+}
+
+// take reports whether w fits. If not, nobody behind it does either.
+func (r *Room) take(w *Waiter) bool {
+	if r.Requests <= 0 || r.Cost < max(w.cost, 1) {
+		*r = Room{}
+		return false
+	}
+	r.Cost, r.Requests = r.Cost-w.cost, r.Requests-1
+	return true
+}
+
+func (l *line) call() {
+	w := heap.Pop(&l.parked).(*Waiter)
+	l.cost -= w.cost
+	l.asking++
+	w.called <- struct{}{}
+}
+
+func (l *line) advanceIn(d time.Duration) {
+	if l.timer != nil {
+		l.timer.Reset(d)
+		return
+	}
+	l.timer = time.AfterFunc(d, func() {
+		l.owner.mu.Lock()
+		defer l.owner.mu.Unlock()
+		if l.owner.lines[l.counter] == l {
+			l.advance()
+		}
+	})
+}
+
+// byArrival is a heap, so that a waiter who comes from another line keeps its seniority.
+type byArrival []*Waiter
+
+func (h byArrival) Len() int           { return len(h) }
+func (h byArrival) Less(i, j int) bool { return h[i].arrival < h[j].arrival }
+
+func (h byArrival) Swap(i, j int) {
+	h[i], h[j] = h[j], h[i]
+	h[i].index, h[j].index = i, j
+}
+
+func (h *byArrival) Push(w any) {
+	w.(*Waiter).index = len(*h)
+	*h = append(*h, w.(*Waiter))
+}
+
+func (h *byArrival) Pop() any {
+	last := len(*h) - 1
+	w := (*h)[last]
+	(*h)[last], *h, w.index = nil, (*h)[:last], asking
+	return w
+}
