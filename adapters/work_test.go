@@ -32,6 +32,16 @@ var workRows = []row{
 		s.expect([]int{200, 200, 200}, "POST /api/login", "X-Password", "right")
 		s.expect([]int{401, 401, 429}, "POST /api/login")
 	}},
+	{"cost that may yet come back is a short wait", fakeTime, func(s *scene) {
+		s.handler = func(x *exchange) {
+			if x.r.Header.Get("X-First") != "" {
+				s.send(hello).isProblem(429, retryAfter, "1")
+			}
+		}
+		s.limit(settling(1, core.OnlyStatuses(401)))
+		s.send(hello, "X-First", "yes").is(200)
+		s.send(hello).is(200)
+	}},
 	{"the status of a HEAD request counts", anyTime, func(s *scene) {
 		s.handler = func(x *exchange) { x.w.WriteHeader(401) }
 		s.limit(settling(1, core.OnlyStatuses(401)))
