@@ -4,6 +4,8 @@ import (
 	"math/bits"
 	"sync"
 	"sync/atomic"
+
+	"github.com/weir/weir/store"
 )
 
 // A grain says how coarsely a store keeps its sliding counters. The zero grain
@@ -20,6 +22,14 @@ type grain int32
 const coarsest grain = 7
 
 func (g grain) slice(window int64) int64 { return max(window>>(coarsest-1), 1) << (g - 1) }
+
+// grainFor spares global counters, which are few and serve everybody.
+func (s *Store) grainFor(ch *store.Charge) grain {
+	if ch.Key == "" {
+		return 0
+	}
+	return grain(s.grain.Load())
+}
 
 // stepWork is about how many counters and marks a step visits under a shard's lock.
 const stepWork = 512
@@ -103,7 +113,7 @@ func (sh *shard) coarsen(g grain, left int, now int64) int {
 		case c.annex != nil && c.worth != worthPinned:
 			work += 16 + len(c.listed())
 			c.merge(g, now)
-			sh.addBytes(c.shrink())
+			sh.addBytes(c.shrink(now))
 		}
 	}
 	return left

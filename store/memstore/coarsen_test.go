@@ -26,6 +26,7 @@ func TestACrowdStaysLimited(t *testing.T) {
 		"log":        {[]store.Limit{store.SlidingLog(60, time.Minute)}, 1, 1},
 		"large":      {[]store.Limit{store.SlidingWindow(6000, time.Minute)}, 100, 100},
 		"two limits": {[]store.Limit{minute, store.SlidingWindow(1000, time.Hour)}, 1, 1},
+		"surcharges": {[]store.Limit{store.SlidingWindow(120, time.Minute)}, 1, 2},
 		"refunds":    {[]store.Limit{store.SlidingWindow(121, time.Minute)}, 3, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -135,6 +136,10 @@ func TestAnyCapIsLateButNeverEarly(t *testing.T) {
 				key := random.IntN(keys)
 				ch := charge(strconv.Itoa(key), limits[key%len(limits)])
 				ch.Cost, ch.Provisional = 1+random.IntN(3), random.IntN(5) == 0
+				if age := time.Duration(random.Int64N(window.Microseconds())) * time.Microsecond; random.IntN(8) == 0 && apply(s, store.Peek, ch).Remaining > 0 {
+					apply(s, store.Settle, store.Charge{Rule: ch.Rule, Key: ch.Key, Limit: ch.Limit, Final: 1, Age: age})
+					history[key] = append(history[key], &served{time.Now().Add(-age), 1})
+				}
 				if ch = apply(s, store.Take, ch); ch.Taken {
 					history[key] = append(history[key], &served{time.Now(), ch.Cost})
 					if ch.Provisional {
@@ -161,7 +166,9 @@ func TestAnyCapIsLateButNeverEarly(t *testing.T) {
 				if len(unsettled) > 5 {
 					o := unsettled[0]
 					unsettled, o.charge.Final = unsettled[1:], random.IntN(o.charge.Cost+1)
-					o.served.cost = apply(s, store.Settle, o.charge).Final
+					if apply(s, store.Settle, o.charge); time.Since(o.served.at) < window { // a later one gives nothing back
+						o.served.cost = o.charge.Final
+					}
 				}
 			}
 		})

@@ -92,6 +92,9 @@ func (c *counter) clone() *counter {
 // baseBytes is a counter and its id, with the room that is kept spare for ids.
 const baseBytes = int64(unsafe.Sizeof(counter{})) + 12
 
+// annexBytes is rounded up, as the allocator does.
+const annexBytes = (unsafe.Sizeof(annex{}) + 15) &^ 15
+
 // bytes returns what c's shard has counted for it.
 func (c *counter) bytes() int64 {
 	if c.annex == nil {
@@ -104,7 +107,7 @@ func (c *counter) bytes() int64 {
 func (c *counter) recount() int64 {
 	before := c.bytes()
 	if c.grown = false; c.annex != nil {
-		c.annex.counted = int32(unsafe.Sizeof(annex{}) + uintptr(cap(c.annex.marks))*unsafe.Sizeof(mark{}))
+		c.annex.counted = int32(annexBytes + uintptr(cap(c.annex.marks))*unsafe.Sizeof(mark{}))
 	}
 	return c.bytes() - before
 }

@@ -13,7 +13,8 @@ func (c *counter) merge(g grain, now int64) {
 		return
 	}
 	// A counter does not store its window. It expires a window after its last
-	// mark, or with debt a number of windows after the mark that pays the last of that.
+	// mark, or with debt a number of windows after the mark that pays the last of
+	// that. A long log's come out a 64th too long then, which errs on the late side.
 	held := c.used + c.debt()
 	windows := c.expires - c.slidAt(&quota{}, held)
 	if windows >= micros.Max {
@@ -30,7 +31,7 @@ func (c *counter) merge(g grain, now int64) {
 			next = listed[i+1].at
 		}
 		switch {
-		case next-m.at > (next-c.born)%slice:
+		case next-m.at > c.intoSlice(next, slice):
 			kept = append(kept, m)
 		case i+1 < len(listed):
 			listed[i+1].count += m.count
@@ -43,7 +44,7 @@ func (c *counter) merge(g grain, now int64) {
 }
 
 // shrink frees what c's annex does not need, and returns the change in bytes.
-func (c *counter) shrink() int64 {
+func (c *counter) shrink(now int64) int64 {
 	before, x, listed := c.bytes(), c.annex, c.listed()
 	if len(listed) == 1 {
 		c.oldest = listed[0].at
@@ -53,7 +54,7 @@ func (c *counter) shrink() int64 {
 	} else if size := 1 << bits.Len(uint(len(listed)-1)); size < cap(x.marks) {
 		x.marks, x.head = append(make([]mark, 0, size), listed...), 0
 	}
-	if x.marks == nil && !c.owes && c.pending() == 0 {
+	if x.marks == nil && !c.owes && c.pendingAt(now) == 0 {
 		c.annex = nil
 	}
 	c.recount()
@@ -66,7 +67,7 @@ func (s *Store) overdue(c *counter, q *quota, now int64) (units float64) {
 	if until := s.mergedUntil.Load(); until == 0 || now-q.window >= until || !q.slides() {
 		return 0
 	}
-	sliceStart := now - (now-c.born)%coarsest.slice(q.window)
+	sliceStart := now - c.intoSlice(now, coarsest.slice(q.window))
 	if c.at < sliceStart {
 		return c.used
 	}

@@ -12,6 +12,7 @@ func (s *step) settle(ch *store.Charge, hash uint64) {
 	if q.n == 0 {
 		return
 	}
+	q.grain = s.store.grainFor(ch)
 	c := sh.open(hash, q.tag(), s.now)
 	c.check(q, s.now, 1, 0, &sh.bucket)
 	if ch.Provisional && c.annex != nil && ch.Receipt >= c.born {

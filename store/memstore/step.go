@@ -134,9 +134,7 @@ func (s *step) count(ch *store.Charge, hash uint64, take bool) (excess bool) {
 		ch.Taken, ch.Receipt = take, s.now
 	}
 	if ch.Taken && cost > 0 {
-		if g := s.store.grain.Load(); g > 0 && ch.Key != "" {
-			q.grain = grain(g)
-		}
+		q.grain = s.store.grainFor(ch)
 		c.add(q, s.now, cost)
 		st.left -= cost
 		if ch.Provisional {
