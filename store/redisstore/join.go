@@ -20,12 +20,14 @@ func lua(name string) string {
 	return string(text)
 }
 
-// loader stands in for Lua's require, which Redis lacks.
-const loader = `local modules, loaded = nil, {}
-local function require(name)
+// loader stands in for Lua's require, which Redis lacks. It has a branch for each module.
+const loader = `local loaded, require = {}, nil
+local function load(name)
+%send
+function require(name)
   local module = loaded[name]
   if not module then
-    module = modules[name]()
+    module = load(name)
     loaded[name] = module
   end
   return module
@@ -42,9 +44,9 @@ func join(file string) string {
 		for _, m := range required.FindAllStringSubmatch(lua(files[i]), -1) {
 			if name := m[1]; !slices.Contains(files, name) {
 				files = append(files, name)
-				fmt.Fprintf(&modules, "%s = function()\n%send,\n", name, lua(name))
+				fmt.Fprintf(&modules, "if name == '%s' then\n%send\n", name, lua(name))
 			}
 		}
 	}
-	return loader + "modules = {\n" + modules.String() + "}\n" + lua(file)
+	return fmt.Sprintf(loader, modules.String()) + lua(file)
 }

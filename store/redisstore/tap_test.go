@@ -49,7 +49,7 @@ func (c *tappedConn) Write(p []byte) (int, error) {
 			c.silent.Store(true)
 		}
 	}
-	if c.tap.swallowSource.Load() && bytes.Contains(p, []byte("local function require")) {
+	if c.tap.swallowSource.Load() && bytes.Contains(p, []byte("function require(")) {
 		c.silent.Store(true)
 	}
 	if c.silent.Load() || c.epoch < c.tap.epoch.Load() {

@@ -6,10 +6,6 @@
 -- microseconds. Each algorithm mirrors its twin in package memstore.
 local record, reply, readTerms, decide = require('record'), require('reply'), require('terms'), require('decide')
 
--- A charge is the numbers of its record, its sorted set (or 0) and its terms; how
--- many identical callers ask for it; and 1 if the batch then has no more use for the record.
-local CHARGE = '<HHHHB'
-
 -- run carries out a batch as wire.go packs it, and returns the reply. keys are its
 -- records and then its sorted sets. If the server is full or read-only, run fails
 -- before it has changed anything.
@@ -20,10 +16,14 @@ local function run(keys, input)
   reply.start(record.load(keys, recordCount, now, minTTL))
   if setCount > 0 then record.requireRoom() end -- sets are written as the batch goes
 
-  local unpackAt = struct.unpack
+  -- A charge is four numbers of two bytes: its record, its sorted set (or 0), its terms
+  -- and how many identical callers ask for it. A ninth byte is 1 if the batch then has
+  -- no more use for the record. string.byte is quicker than struct.unpack.
+  local byte = string.byte
   local function readCharge(at)
-    local key, set, index, callers, last, following = unpackAt(CHARGE, input, at)
-    return terms[index], key, set > 0 and keys[recordCount + set], last == 1, following, callers
+    local key, keyHigh, set, setHigh, index, indexHigh, callers, callersHigh, last = byte(input, at, at + 8)
+    set = set + setHigh > 0 and keys[recordCount + set + 256 * setHigh]
+    return terms[index + 256 * indexHigh], key + 256 * keyHigh, set, last == 1, at + 9, callers + 256 * callersHigh
   end
 
   local size = #input

@@ -3,8 +3,6 @@
 local counter = require('counter')
 local floor, ceil = math.floor, math.ceil
 
-local bucket = {dependsOnCount = true, refills = true}
-
 -- refillTime returns how long so many tokens take: cut to nanoseconds, then rounded up.
 local function refillTime(q, tokens)
   if tokens <= 0 then return 0 end
@@ -15,9 +13,7 @@ end
 -- roundDown drops a part of a token, unless that is all but there.
 local function roundDown(q, tokens) return floor(tokens + (q.rate < 1e3 and q.rate / 1e9 or 1e-6)) end
 
-bucket.refillTime, bucket.roundDown = refillTime, roundDown
-
-function bucket.check(c, q, cost)
+local function check(c, q, cost)
   local capacity, used, elapsed = q.capacity, c.used, c.now - c.at
   local burst, part = used <= capacity and capacity or ceil(used), elapsed % 1e6 -- an overdrawn bucket is a larger one
   local tokens = burst - used + ((elapsed - part) / 1e6 + part * 1e3 / 1e9) * q.rate
@@ -33,19 +29,22 @@ function bucket.check(c, q, cost)
   return 'Exceeded', left, math.max(refillTime(q, used + cost - capacity), 1), 0
 end
 
-function bucket.add(c, _, cost) c.used = c.used + cost end
+local function add(c, _, cost) c.used = c.used + cost end
 
-function bucket.expiry(c, q) return c.now + refillTime(q, c.used) end
+local function expiry(c, q) return c.now + refillTime(q, c.used) end
 
 -- A bucket keeps no times, so whatever is charged afterwards is charged now.
-function bucket.backdate(c, q, cost)
+local function backdate(c, q, cost)
   c.used = math.max(c.used, math.min(c.used + cost, q.capacity + require('debt').MAX_WINDOWS * q.n))
   return c.now
 end
 
-function bucket.refund(c, q, amount)
+local function refund(c, q, amount)
   local unfilled = math.max(q.cost - (c.now - q.receipt) / 1e6 * q.rate, 0) -- more could overfill the bucket
   c.used = math.max(c.used - math.min(amount, unfilled), 0)
 end
 
-return bucket
+return {
+  dependsOnCount = true, refills = true, refillTime = refillTime, roundDown = roundDown,
+  check = check, add = add, expiry = expiry, backdate = backdate, refund = refund,
+}

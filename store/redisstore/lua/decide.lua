@@ -64,16 +64,19 @@ local function decide(q, key, set, last, position, callers, take, fitting, readC
 
   local taken, resetAfter = take and not (refusedDry and refusedDry[key]), 0
   if c then
+    local now = c.now
     if taken and cost > 0 then
-      algorithm.add(c, q, cost * fitting)
-      left, c.dirty = left - cost * fitting, true
-      if left < 0 then left = 0 end
-      if left < q.pendingBelow then require('pending').add(c, cost * fitting) end
+      cost = cost * fitting
+      algorithm.add(c, q, cost)
+      left = left > cost and left - cost or 0
+      if left < q.pendingBelow then require('pending').add(c, cost) end
+      local expires = algorithm.expiry(c, q)
+      c.expires, c.dirty, resetAfter = expires, true, expires - now
+    else
+      local expires = c.used + c.debt > 0 and algorithm.expiry(c, q) or now
+      if q.takes and expires ~= c.expires then c.dirty = true end -- the limit has changed
+      c.expires, resetAfter, left = expires, expires - now, left > 0 and left or 0
     end
-    local now, expires = c.now, c.now
-    if c.used + c.debt > 0 then expires = algorithm.expiry(c, q) end
-    if not taken and q.takes and expires ~= c.expires then c.dirty = true end -- the limit has changed
-    c.expires, resetAfter = expires, expires - now
   end
 
   if taken and c and c.skew == 0 and not algorithm.longReply then
@@ -82,7 +85,7 @@ local function decide(q, key, set, last, position, callers, take, fitting, readC
     local receipt = verdict == 'Fits' and c and c.now or 0
     if c and algorithm.describe then resetAfter, receipt = algorithm.describe(c, q, receipt) end
     if verdict ~= 'Fits' then delay = 0 end
-    if left < 0 or banLeft > 0 then left = 0 end
+    if banLeft > 0 then left = 0 end
     local used = q.shape and counter.usage(c or open(key, q.shape, set), q) or 0
     reply.result(verdict, taken, left, used, math.max(resetAfter, banLeft), wait, delay, banLeft, receipt)
   end

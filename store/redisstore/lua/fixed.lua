@@ -1,8 +1,6 @@
 -- A fixed window starts at c.at, with the key's first request.
 local counter = require('counter')
 
-local fixed = {dependsOnCount = true}
-
 -- roll moves on to the window that holds now. Only debt outlives a window, and fills the next ones.
 local function roll(c, q)
   local passed = math.floor((c.now - c.at) / q.window)
@@ -19,31 +17,31 @@ local function rolledAt(c, q, units)
   return c.at + math.min((1 + math.ceil((units - c.used) / q.n)) * q.window, counter.MAX_SPAN)
 end
 
-function fixed.check(c, q, cost)
+local function check(c, q, cost)
   if c.now >= c.at + q.window then roll(c, q) end
   local left = q.n - c.used - c.debt
   if cost <= left then return 'Fits', left, 0, 0 end
   return 'Exceeded', left, rolledAt(c, q, cost - left) - c.now, 0
 end
 
-function fixed.add(c, _, cost) c.used = c.used + cost end
+local function add(c, _, cost) c.used = c.used + cost end
 
-function fixed.expiry(c, q)
+local function expiry(c, q)
   local debt = c.debt
   return debt == 0 and c.at + q.window or rolledAt(c, q, c.used + debt)
 end
 
-function fixed.backdate(c, q, cost, time)
+local function backdate(c, q, cost, time)
   if c.used + c.debt == 0 then
     if time + q.window <= c.now then return time end
     c.at = time
   end
-  fixed.add(c, q, require('debt').incur(c, q, cost))
+  add(c, q, require('debt').incur(c, q, cost))
   return c.now
 end
 
-function fixed.refund(c, q, amount)
+local function refund(c, q, amount)
   if q.receipt + q.window > c.now then c.used = math.max(c.used - require('debt').forgive(c, amount), 0) end
 end
 
-return fixed
+return {dependsOnCount = true, check = check, add = add, expiry = expiry, backdate = backdate, refund = refund}

@@ -7,8 +7,6 @@ local pack, unpackAt = struct.pack, struct.unpack
 local NARROW, WIDE = 6, 16 -- the bytes of a mark
 local WRAP, MAX_NARROW_COUNT = 4294967296, 65535
 
-local list = {}
-
 -- replace makes text the list. Until then marks are not copied out of the record.
 local function replace(c, text) c.text, c.from, c.to, c.added = text, 1, #text, '' end
 
@@ -41,17 +39,15 @@ local function markOf(c, q, time, count)
   return pack('<dd', time, count)
 end
 
-list.get = get
-
-function list.push(c, q, time, count)
+local function push(c, q, time, count)
   local mark = markOf(c, q, time, count)
   local added = c.added
   c.added = added == '' and mark or added .. mark
 end
 
-function list.drop(c, n) c.from = c.from + n * c.width end
+local function drop(c, n) c.from = c.from + n * c.width end
 
-function list.holding(c, units)
+local function holding(c, units)
   local i = 0
   while true do
     i = i + 1
@@ -72,18 +68,18 @@ local function rankOf(c, time)
   return low
 end
 
-function list.around(c, time)
+local function around(c, time)
   local rank = rankOf(c, time)
   local after, count = get(c, rank)
   if rank == 1 then return after, count end
   return after, count, get(c, rank - 1)
 end
 
-function list.put(c, q, time, old, new)
+local function put(c, q, time, old, new)
   local mark = new > 0 and markOf(c, q, time, new) or ''
   local before = (rankOf(c, time) - 1) * c.width
   local position = c.from + before
   replace(c, c.text:sub(c.from, position - 1) .. mark .. c.text:sub(old > 0 and position + c.width or position, c.to))
 end
 
-return require('sliding')(list)
+return require('sliding')({get = get, push = push, drop = drop, holding = holding, around = around, put = put})

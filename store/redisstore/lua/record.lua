@@ -5,7 +5,7 @@
 -- A counter stays open until the batch has no more use for its record, so a busy one
 -- is read and packed once. Its table then serves another, since a new one is costly.
 local counter = require('counter')
-local call, unpackAt, readCounter, packCounter = redis.call, struct.unpack, counter.read, counter.pack
+local call, unpackAt, readCounter, entryOf = redis.call, struct.unpack, counter.read, counter.entryOf
 
 local MIN_SIZE = 52 -- of an entry
 local GRAIN = 250000 -- a TTL ends on a multiple of this, so that most writes can keep it
@@ -17,10 +17,8 @@ local keys, now, minTTL
 local values, opened, endings = nil, {}, {}
 local spare = false
 
-local record = {}
-
 -- load reads the first count of names, and returns the time: Redis's, unless a test gives one.
-function record.load(names, count, testTime, leastTTL)
+local function load(names, count, testTime, leastTTL)
   keys, now, minTTL = names, testTime, leastTTL
   if now == 0 then
     local time = call('TIME')
@@ -36,7 +34,7 @@ end
 
 -- requireRoom is a write that changes nothing, and that a full server refuses. Once
 -- a script has written, even to delete, Redis lets it use any amount of memory.
-function record.requireRoom() call('SET', keys[1], '', 'PX', 1, values[1] and 'NX' or 'XX') end
+local function requireRoom() call('SET', keys[1], '', 'PX', 1, values[1] and 'NX' or 'XX') end
 
 -- entryAt returns the last byte, shape and expiry of the entry at a position of
 -- text, or nothing at its end or at damage.
@@ -46,105 +44,119 @@ local function entryAt(text, position)
   if size >= MIN_SIZE and position + size - 1 <= #text and shape >= 0 then return position + size - 1, shape, expires end
 end
 
--- search looks for c and its companion among the entries of text, and reports
--- whether c is in use. It returns the companion's text too, if there is one.
-local function search(c, text)
-  local position, found, companion = 1, false, nil
+-- search looks for c among the entries of text. It returns c's expiry if it is in use,
+-- its companion's text, and whether those two are all there is. first is what
+-- reading c at the start of text gave, which need not be done again.
+local function search(c, text, first, firstTo)
+  local shape, position, expires, companion, sole = c.shape, first and firstTo + 1 or 1, first, nil, true
   while true do
-    local to, shape = entryAt(text, position)
-    if not to then return found, companion end
-    if shape == c.shape then found = readCounter(c, text, position, to, now) end
-    if shape == c.shape + 0.5 then companion = text:sub(position, to) end
+    local to, found = entryAt(text, position)
+    if not to then return expires, companion, sole end
+    if found == shape then
+      expires = readCounter(c, text, position, shape, now)
+    elseif found == shape + 0.5 then
+      companion = text:sub(position, to)
+    else
+      sole = false
+    end
     position = to + 1
   end
 end
 
 -- open returns a record's counter of a shape, which is blank if it is new, idle or damaged.
-function record.open(key, shape, set)
+local function open(key, shape, set)
   local first = opened[key]
   local c = first
-  while c and c.shape ~= shape do c = c.next end
-  if c then
-    if c.expires <= c.now then counter.blank(c, now) end
-    return c
+  while c do
+    if c.shape == shape then
+      if c.expires <= c.now then counter.blank(c, now) end
+      return c
+    end
+    c = c.next
   end
-  c = spare or {}
+  c = spare or counter.new()
   spare, opened[key] = c.next, c
   c.shape, c.set, c.next, c.dirty = shape, set, first, false
 
-  local text, companion = values[key], nil
-  local sole = text and #text >= MIN_SIZE and readCounter(c, text, 1, #text, now) -- as is usual
-  local found = sole
-  if text and not sole then found, companion = search(c, text) end
-  if not found then
+  local text, expires, companion, sole = values[key], nil, nil, true
+  if text and #text >= MIN_SIZE then
+    local to
+    expires, to = readCounter(c, text, 1, shape, now)
+    if to ~= #text then expires, companion, sole = search(c, text, expires, to) end -- usually c is all of it
+  end
+  if not expires then
     counter.blank(c, now)
   elseif companion or c.pending > 0 then
     require('companion').read(c, companion)
   end
-  c.soleExpiry = sole
+  c.soleExpiry = sole and (expires or 0) -- false if the record holds others
   return c
 end
 
--- each calls visit with the shape, expiry and text of each of a record's entries that has not expired.
-function record.each(key, visit)
-  local text, position = values[key] or '', 1
+-- entries is an iterator. It returns the last and first byte, the shape and the expiry
+-- of the next entry after byte to that has not expired.
+local function entries(text, to)
   while true do
-    local to, shape, expires = entryAt(text, position)
-    if not to then return end
-    if expires > now and expires - now <= 2 * counter.MAX_SPAN then visit(shape, expires, text:sub(position, to)) end
-    position = to + 1
+    local position = to + 1
+    local shape, expires
+    to, shape, expires = entryAt(text, position)
+    if not to or expires > now and expires - now <= counter.MAX_LIFE then return to, position, shape, expires end
   end
 end
 
 -- merge returns a record's text with its open counters as they now are, and when it ends.
-local function merge(key, first)
-  local text, ending, replaced, c = '', now, {}, first
+local function merge(text, first)
+  local kept, ending = '', now
+  for to, from, shape, expires in entries, text, 0 do
+    local c = first
+    while c and not (c.dirty and (c.shape == shape or c.shape + 0.5 == shape)) do c = c.next end
+    if not c then kept, ending = kept .. text:sub(from, to), math.max(ending, expires) end
+  end
+  local written, c = '', first
   while c do
     if c.dirty then
-      local entry, expires = packCounter(c, now)
-      text, ending = entry .. text, math.max(ending, expires)
-      replaced[c.shape], replaced[c.shape + 0.5] = true, true
+      local entry, expires = entryOf(c, now)
+      written, ending = entry .. written, expires > ending and expires or ending
     end
     c = c.next
   end
-  local kept = ''
-  record.each(key, function(shape, expires, entry)
-    if not replaced[shape] then kept, ending = kept .. entry, math.max(ending, expires) end
-  end)
-  return kept .. text, ending
+  return kept .. written, ending
 end
 
 local function milliseconds(life) return math.max(math.ceil(life / 1000), minTTL) end
 
 -- close packs a record's open counters, which must not be used afterwards.
-function record.close(key)
-  local first = opened[key]
-  if not first then return end
-  local c, dirty = first, false
-  local last
-  repeat
+local function close(key)
+  local c, changes, changed, last = opened[key], 0, nil, nil
+  local first = c
+  while c do
     if c.dirty then
-      dirty = true
-      if c.set then call('PEXPIRE', c.set, c.expires > c.now and milliseconds(math.min(c.expires - c.now, 2 * counter.MAX_SPAN)) or 0) end
+      changes, changed = changes + 1, c
+      if c.set then call('PEXPIRE', c.set, c.expires > c.now and milliseconds(math.min(c.expires - c.now, counter.MAX_LIFE)) or 0) end
     end
     last, c = c, c.next
-  until not c
-
-  if dirty and first == last and (first.soleExpiry or not values[key]) then
-    local text, ending = packCounter(first, now)
-    local before = not endings[key] and first.soleExpiry or 0
-    values[key], endings[key] = text, ending - ending % GRAIN == before - before % GRAIN or ending
-  elseif dirty then
-    values[key], endings[key] = merge(key, first)
   end
-  last.next, spare, opened[key] = spare, first, false
+  local before = changes == 1 and changed.soleExpiry
+  if before then
+    local text, ending = entryOf(changed, now)
+    values[key], endings[key] = text, ending - ending % GRAIN == before - before % GRAIN and not endings[key] or ending
+  elseif changed then
+    values[key], endings[key] = merge(values[key] or '', first)
+  end
+  if last then last.next, spare, opened[key] = spare, first, false end
+end
+
+-- each calls visit with the shape and text of each entry of a closed record.
+local function each(key, visit)
+  local text = values[key] or ''
+  for to, from, shape in entries, text, 0 do visit(shape, text:sub(from, to)) end
 end
 
 -- wipe empties a record that is not open.
-function record.wipe(key) values[key], endings[key] = '', now end
+local function wipe(key) values[key], endings[key] = '', now end
 
 -- save writes the records that have changed. All must be closed.
-function record.save()
+local function save()
   local ttls, emptied = {}, nil -- a TTL as text, which Redis would otherwise make anew for each key
   for key = 1, #values do
     local ending, text = endings[key], values[key]
@@ -161,9 +173,9 @@ function record.save()
     end
   end
   if emptied then
-    call('SET', emptied[1], '', 'XX') -- see requireRoom
+    call('SET', emptied[1], '', 'XX') -- as in requireRoom
     for _, name in ipairs(emptied) do call('DEL', name) end
   end
 end
 
-return record
+return {load = load, requireRoom = requireRoom, open = open, close = close, each = each, wipe = wipe, save = save}

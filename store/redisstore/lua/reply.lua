@@ -1,12 +1,10 @@
 -- The reply is a list of numbers, packed once at the end: the batch's time, and
 -- then what these functions add. reply.go reads it.
 local numbers, count = {}, 0
-local reply = {}
-
-function reply.start(now) numbers[1], count = now, 1 end
+local function start(now) numbers[1], count = now, 1 end
 
 -- taken is the usual result: the charge is made, and its receipt is the batch's time.
-function reply.taken(left, resetAfter)
+local function taken(left, resetAfter)
   local list, n = numbers, count + 2
   list[n - 1], list[n], count = left, resetAfter, n
 end
@@ -14,29 +12,29 @@ end
 local verdicts -- by store.Verdict
 
 -- result is any other answer to a Take or Peek. It begins with a negative number.
-function reply.result(verdict, taken, left, used, resetAfter, wait, delay, banLeft, receipt)
+local function result(verdict, isTaken, left, used, resetAfter, wait, delay, banLeft, receipt)
   verdicts = verdicts or {Fits = 0, Exceeded = 1, Never = 2, Banned = 3, QueueFull = 4, Busy = 5, Unsettled = 6}
   local list, n = numbers, count
-  list[n + 1], list[n + 2], list[n + 3], list[n + 4] = -1 - verdicts[verdict], taken and 1 or 0, left, used
+  list[n + 1], list[n + 2], list[n + 3], list[n + 4] = -1 - verdicts[verdict], isTaken and 1 or 0, left, used
   list[n + 5], list[n + 6], list[n + 7], list[n + 8], list[n + 9] = resetAfter, wait, delay, banLeft, receipt
   count = n + 9
 end
 
 -- round says how many of several identical callers the results before it are for.
-function reply.round(callers) numbers[count + 1], count = callers, count + 1 end
+local function round(callers) numbers[count + 1], count = callers, count + 1 end
 
 -- amended is the answer to any other op.
-function reply.amended(used, resetAfter, receipt)
+local function amended(used, resetAfter, receipt)
   numbers[count + 1], numbers[count + 2], numbers[count + 3], count = used, resetAfter, receipt, count + 3
 end
 
-function reply.text()
-  local text = ''
+local function text()
+  local packed = ''
   for first = 1, count, 4000 do -- unpack takes about 8,000
     local last = math.min(first + 3999, count)
-    text = text .. struct.pack('<' .. string.rep('d', last - first + 1), unpack(numbers, first, last))
+    packed = packed .. struct.pack('<' .. string.rep('d', last - first + 1), unpack(numbers, first, last))
   end
-  return text
+  return packed
 end
 
-return reply
+return {start = start, taken = taken, result = result, round = round, amended = amended, text = text}

@@ -21,7 +21,7 @@ record.close(1)
 local time = earlier > 0 and math.min(earlier, now) or now
 if earlier > 0 and earlier <= last then return {0, last} end
 local inUse, stale = false, false
-record.each(1, function(shape, _, entry)
+record.each(1, function(shape, entry)
   inUse = inUse or shape % 1 == 0
   stale = stale or shape % 1 == 0.5 and companion.knownOf(entry) <= time
 end)

@@ -70,27 +70,25 @@ local function sliding(list)
     return (units <= c.older and list.holding(c, units) or c.at) + math.min((rounds + 1) * round, MAX_SPAN)
   end
 
-  local algorithm = {list = list, record = record}
-
-  function algorithm.check(c, q, cost)
-    if c.used > 0 then slide(c, q) end
+  local function check(c, q, cost)
+    slide(c, q)
     local left = q.n - c.used - c.debt
     if cost <= left then return 'Fits', left, 0, 0 end
     return 'Exceeded', left, cost <= q.n and slidAt(c, q, cost - left) - c.now or 0, 0
   end
 
-  function algorithm.add(c, q, cost) record(c, q, cost, c.now, q.slice) end
+  local function add(c, q, cost) record(c, q, cost, c.now, q.slice) end
 
-  function algorithm.expiry(c, q)
+  local function expiry(c, q)
     local debt = c.debt
     return debt == 0 and c.at + q.window or slidAt(c, q, c.used + debt)
   end
 
-  function algorithm.backdate(c, q, cost, time) return require('backdate').charge(c, q, cost, time) end
+  local function backdate(c, q, cost, time) return require('backdate').charge(c, q, cost, time) end
 
-  function algorithm.refund(c, q, amount) require('backdate').refund(c, q, amount) end
+  local function refund(c, q, amount) require('backdate').refund(c, q, amount) end
 
-  return algorithm
+  return {list = list, record = record, check = check, add = add, expiry = expiry, backdate = backdate, refund = refund}
 end
 
 return sliding

@@ -27,15 +27,13 @@ local function read(input, position)
     struct.unpack('<BBBBBBddddddddddd', input, position)
   local algorithm = algorithmOf(number)
   local q = {
-    takes = op == 0, decides = op == 0 or op == 1, more = more == 1,
+    op = op, takes = op == 0, decides = op == 0 or op == 1, more = more == 1, never = never == 1,
     algorithm = n > 0 and algorithm, shape = algorithm and 8 * window + number,
     window = window, slice = slice, n = n, capacity = capacity, rate = rate,
     cost = cost, asked = asked, span = span, receipt = receipt,
-    pendingBelow = pendingBelow, dryRun = dryRun == 1,
+    pendingBelow = pendingBelow, dryRun = dryRun == 1, ban = ban > 0 and ban, startsBan = startsBan == 1,
   }
-  if never == 1 then q.never = true end -- a table of more than 16 fields takes twice the room
-  if ban > 0 then q.ban, q.startsBan = ban, startsBan == 1 end
-  if not q.decides then q.op, q.final, q.age, q.known, following = op, struct.unpack('<ddd', input, following) end
+  if not q.decides then q.final, q.age, q.known, following = struct.unpack('<ddd', input, following) end
   return q, following
 end
 
