@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/weir/weir/internal/work"
 	"github.com/weir/weir/keyfunc"
 )
 
@@ -51,9 +52,9 @@ func (p *Policy) Admit(r *http.Request, router keyfunc.Router, adm *Admission) e
 		a.paid = nil
 	}
 	if !adm.Decision.Allowed {
-		noteRefusal(ctx)
+		work.NoteRefusal(ctx)
 	} else if a.needsEnd() {
-		adm.Ticket = p.limiter.newTicket(ctx, a, adm)
+		adm.Ticket = p.newTicket(ctx, a, adm)
 	}
 	p.limiter.end(a)
 	return err

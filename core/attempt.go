@@ -3,6 +3,7 @@ package core
 import (
 	"net/http"
 
+	"github.com/weir/weir/internal/breaker"
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/internal/waiters"
@@ -13,10 +14,11 @@ import (
 // so that a decision allocates nothing.
 type attempt struct {
 	ledger.Request
-	req    request.State
-	lines  []line // one for each charge
-	guards []guard
-	mode   mode
+	req     request.State
+	lines   []line // one for each charge
+	guards  breaker.Guards
+	guarded []*rule // one for each guard
+	mode    mode
 
 	paid, paying []Paid // by middleware further out, and by this attempt
 
@@ -25,7 +27,6 @@ type attempt struct {
 
 	waiter waiters.Waiter
 	limits []Limit // scratch
-	needs  []waiters.Need
 
 	stripe int
 }
@@ -36,7 +37,14 @@ type line struct {
 	key  string // as the rule gave it, for reports
 }
 
-func (ln line) counter() waiters.Counter { return waiters.Counter{Rule: ln.rule.Name, Key: ln.key} }
+// counters names each charge's counter as waiters know it. The ledger may have changed the charge's own Key.
+func (a *attempt) counters() []waiters.Counter {
+	list := make([]waiters.Counter, len(a.lines))
+	for i, ln := range a.lines {
+		list[i] = waiters.Counter{Rule: ln.rule.Name, Key: ln.key}
+	}
+	return list
+}
 
 // A mode is what the caller of a policy can do.
 type mode uint8
@@ -61,7 +69,7 @@ func (a *attempt) needsEnd() bool { return a.slotted || a.settles || len(a.guard
 // clear undoes gather.
 func (a *attempt) clear() {
 	a.Clear()
-	a.lines, a.guards, a.paying = a.lines[:0], a.guards[:0], a.paying[:0]
+	a.lines, a.guards, a.guarded, a.paying = a.lines[:0], a.guards[:0], a.guarded[:0], a.paying[:0]
 	a.queued, a.slotted, a.settles = false, false, false
 }
 

@@ -75,7 +75,7 @@ func TestOnlySettledUsageBans(t *testing.T) {
 				if ticket := acquire(t, p, call); ticket.Allowed {
 					running = append(running, ticket)
 				} else {
-					equal(t, "a parallel login", ticket.Reason, core.Exceeded)
+					equal(t, "a parallel login", ticket.Reason, core.Unsettled)
 				}
 			}
 			equal(t, "logins that ran", len(running), 5)

@@ -2,7 +2,6 @@ package core
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -30,8 +29,6 @@ type Breaker struct {
 	Cooldown time.Duration
 }
 
-var errBreakerTimeout = fmt.Errorf("weir: the breaker's timeout has passed: %w", context.DeadlineExceeded)
-
 func (r *rule) validateBreaker() error {
 	switch b := r.Breaker; {
 	case b == nil:
@@ -58,47 +55,4 @@ func (r *rule) newBreakers() *breaker.Set {
 		Opened:       func(key string) { r.log.Warn("weir: breaker opened", "key", r.shown(key)) },
 		Closed:       func(key string) { r.log.Info("weir: breaker closed", "key", r.shown(key)) },
 	})
-}
-
-// A guard is one request's passage through one breaker.
-type guard struct {
-	rule    *rule
-	key     string
-	dryRun  bool
-	refused bool
-	leave   func(breaker.Outcome) // nil unless the request is inside
-}
-
-// enterBreakers reports whether the request may go on, and fills in d if not.
-func (a *attempt) enterBreakers(d *Decision) bool {
-	for i := range a.guards {
-		g := &a.guards[i]
-		var retryAfter time.Duration
-		g.leave, retryAfter = g.rule.breakers.Enter(g.key)
-		if g.refused = g.leave == nil; g.refused && !g.dryRun {
-			a.leaveBreakers(breaker.Excluded)
-			*d = Decision{Reason: BreakerOpen, Rule: g.rule.Name, RetryAfter: retryAfter}
-			return false
-		}
-	}
-	return true
-}
-
-func (a *attempt) leaveBreakers(o breaker.Outcome) {
-	for i := range a.guards {
-		if leave := a.guards[i].leave; leave != nil {
-			a.guards[i].leave = nil
-			leave(o)
-		}
-	}
-}
-
-// breakerTimeout returns the shortest Timeout of the request's breakers, or 0.
-func (a *attempt) breakerTimeout() (shortest time.Duration) {
-	for _, g := range a.guards {
-		if d := g.rule.Breaker.Timeout; d > 0 && !g.dryRun && (shortest == 0 || d < shortest) {
-			shortest = d
-		}
-	}
-	return shortest
 }

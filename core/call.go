@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/weir/weir/internal/work"
 	"github.com/weir/weir/keyfunc"
 	"github.com/weir/weir/store"
 )
@@ -97,7 +98,7 @@ func (p *Policy) direct(ctx context.Context, m mode, key string, cost int, state
 // is dropped without that is ended when it is garbage-collected, and logged.
 func (p *Policy) Acquire(ctx context.Context, c Call) (*Ticket, error) {
 	t, err := p.acquire(ctx, &c, false)
-	if err == nil && t.Allowed && t.work.needsEnd() {
+	if err == nil {
 		t.watch()
 	}
 	return t, err
@@ -118,12 +119,12 @@ func (p *Policy) acquire(ctx context.Context, c *Call, outbound bool) (*Ticket, 
 	var adm Admission
 	err := p.admit(ctx, a, c, &adm)
 	if a.mode&inHandler != 0 && !adm.Decision.Allowed {
-		noteRefusal(ctx)
+		work.NoteRefusal(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return p.limiter.newTicket(ctx, a, &adm), nil
+	return p.newTicket(ctx, a, &adm), nil
 }
 
 // Do runs f if the policy allows it, and returns its error; a refusal is a
@@ -141,8 +142,8 @@ func (p *Policy) Do(ctx context.Context, c Call, f func(context.Context) error) 
 	defer func() { t.Finish(status) }()
 	if err = f(t.Context()); err == nil {
 		status = http.StatusOK
-	} else if t.work.notes != nil && isOurs(err) {
-		t.work.notes.refused.Store(true)
+	} else if t.work.Notes != nil && isOurs(err) {
+		t.work.Notes.Refused.Store(true)
 	}
 	return err
 }

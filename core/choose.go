@@ -1,8 +1,7 @@
 package core
 
 import (
-	"slices"
-
+	"github.com/weir/weir/internal/limitset"
 	"github.com/weir/weir/internal/request"
 )
 
@@ -36,30 +35,9 @@ func (a *attempt) limitsFor(r *rule, s *settings, key, plan string, req *request
 }
 
 func (a *attempt) overlay(below []Limit) (complete bool) {
-	a.limits, complete = overlay(a.limits, below)
+	a.limits, complete = limitset.Overlay(a.limits, below)
 	return complete
 }
-
-// overlay appends to top the limits below that it does not replace, and reports
-// whether anything further below could matter no more. Rates replace rates and a
-// Concurrent limit replaces another, so that changing the one never takes away the
-// other. Unlimited and a block replace everything.
-func overlay(top, below []Limit) (all []Limit, complete bool) {
-	if slices.ContainsFunc(top, isFinal) {
-		return top, true
-	}
-	empty, hasRate, hasSlots := len(top) == 0, slices.ContainsFunc(top, isRate), slices.ContainsFunc(top, isConcurrent)
-	for _, l := range below {
-		if empty || isRate(l) && !hasRate || isConcurrent(l) && !hasSlots {
-			top = append(top, l)
-		}
-	}
-	return top, slices.ContainsFunc(below, isUnlimited) || slices.ContainsFunc(top, isFinal) ||
-		slices.ContainsFunc(top, isRate) && slices.ContainsFunc(top, isConcurrent)
-}
-
-// isFinal reports whether l is unlimited or a block.
-func isFinal(l Limit) bool { return l.Count() == 0 }
 
 // usualLimits picks among the limits that no operator has set for this key or plan.
 func (r *rule) usualLimits(s *settings, key, plan string, req *request.State) []Limit {
@@ -78,7 +56,7 @@ func (r *rule) usualLimits(s *settings, key, plan string, req *request.State) []
 
 func (r *rule) accepts(limits []Limit, key string) bool {
 	err := r.validateLimits(limits)
-	if err != nil && r.invalidLog.due() {
+	if err != nil && r.log.InvalidLimits.Due() {
 		r.log.Error("weir: LimitsFor returned invalid limits; using the plan's", "key", r.shown(key), "error", err)
 	}
 	return err == nil

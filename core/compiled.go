@@ -1,18 +1,19 @@
 package core
 
 import (
-	"log/slog"
 	"math"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/internal/breaker"
 	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/limitset"
 	"github.com/weir/weir/internal/overrides"
 	"github.com/weir/weir/internal/ready"
 	"github.com/weir/weir/internal/request"
+	"github.com/weir/weir/internal/rulelog"
+	"github.com/weir/weir/internal/sibling"
 	"github.com/weir/weir/keyfunc"
 )
 
@@ -30,17 +31,11 @@ type rule struct {
 	overrides *overrides.Set
 	breakers  *breaker.Set
 	tallies   []tally
-	meter     *ledger.Meter // if it is its policy's sole rule; counts what the tallies do not
+	meter     sibling.Meter // if it is its policy's sole rule; counts what the tallies do not
 
-	claimName     string // "" if no other instance waits for its counters
-	declaresSlots bool   // the code gives it a Concurrent limit
+	log *rulelog.Log
 
-	log         *slog.Logger
-	mistakes    sync.Map // the *request.Mistake values that have been logged
-	invalidLog  everyMinute
-	negativeLog everyMinute
-	droppedLog  everyMinute
-	dryRunLog   everyMinute
+	declaresSlots bool // the code gives it a Concurrent limit
 }
 
 // settings is the part of a rule that can change at run time. A value is never
@@ -63,7 +58,7 @@ func (l *Limiter) compile(def Rule) *rule {
 	if def.Breaker != nil {
 		def.Breaker = new(*def.Breaker)
 	}
-	r := &rule{Rule: def, scope: def.Scope, failure: def.Failure, log: l.log.With("rule", def.Name)}
+	r := &rule{Rule: def, scope: def.Scope, failure: def.Failure, log: rulelog.New(l.log, def.Name)}
 	r.about = ready.Describe(r.Key)
 	if r.Breaker != nil {
 		r.breakers = r.newBreakers()
@@ -77,20 +72,17 @@ func (l *Limiter) compile(def Rule) *rule {
 	if r.failure == 0 {
 		r.failure = l.failure
 	}
-	if r.scope != Instance && r.Name != pauseRule {
-		r.claimName = claimPrefix + r.Name
-	}
 	r.tallies = make([]tally, l.stripes)
 	r.terms = ledger.Terms{Instance: r.scope == Instance, Settles: r.Settle != nil, Failure: ledgerFailures[r.failure]}
 	r.install(r.declared())
-	r.declaresSlots = r.declared().has(isConcurrent)
+	r.declaresSlots = r.declared().has(limitset.IsConcurrent)
 	return r
 }
 
 // install puts settings in force, and returns the previous ones.
 func (r *rule) install(s *settings) *settings {
 	plain := r.Plan == nil && r.LimitsFor == nil && r.Settle == nil && r.Breaker == nil &&
-		len(s.plans) == 0 && len(s.keys) == 0 && s.ban == 0 && !s.has(func(l Limit) bool { return !isRate(l) || isLeaky(l) })
+		len(s.plans) == 0 && len(s.keys) == 0 && s.ban == 0 && !s.has(func(l Limit) bool { return !limitset.IsRate(l) || limitset.IsLeaky(l) })
 	if s.sole = nil; plain && len(s.limits) == 1 && !s.dryRun && s.scale == 1 {
 		s.sole = &s.limits[0]
 	}
@@ -127,27 +119,9 @@ func (s *settings) has(kind func(Limit) bool) bool {
 	return false
 }
 
-// scaled returns l lowered by [Limiter.Scale].
+// scaled returns l lowered by the scale.
 func (s *settings) scaled(l Limit) Limit {
 	return l.Resize(func(n int) int { return max(int(math.Round(float64(n)*s.scale)), 1) })
 }
 
 func viewOf(s *request.State) keyfunc.Request { return keyfunc.Request(request.NewView(s)) }
-
-// warn logs a mistake the first time that the rule meets it.
-func (r *rule) warn(m *request.Mistake) {
-	if _, seen := r.mistakes.Load(m); seen {
-		return
-	}
-	if _, seen := r.mistakes.LoadOrStore(m, true); !seen {
-		r.log.Warn("weir: "+m.Problem, "fix", m.Fix)
-	}
-}
-
-// everyMinute spaces out a log line that any request could cause.
-type everyMinute struct{ next atomic.Int64 }
-
-func (e *everyMinute) due() bool {
-	now, next := time.Now().Unix(), e.next.Load()
-	return now >= next && e.next.CompareAndSwap(next, now+60)
-}

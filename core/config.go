@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/keytext"
+	"github.com/weir/weir/internal/limitset"
 )
 
 // A Config changes how much rules allow, by their names. What it leaves out is
@@ -67,7 +68,7 @@ func (l *Limiter) Configure(c Config) error {
 
 // warnOfLoss logs a change that reads like one of degree, and makes requests fail that used to wait.
 func (r *rule) warnOfLoss(old, s *settings) {
-	if slices.ContainsFunc(old.limits, isLeaky) && !slices.ContainsFunc(s.limits, isLeaky) && slices.ContainsFunc(r.Limits, isLeaky) {
+	if slices.ContainsFunc(old.limits, limitset.IsLeaky) && !slices.ContainsFunc(s.limits, limitset.IsLeaky) && slices.ContainsFunc(r.Limits, limitset.IsLeaky) {
 		r.log.Warn("weir: the new limits replace the code's, and leave out its queue", "code", r.Limits, "new", s.limits)
 	}
 }
@@ -78,12 +79,6 @@ func (l *Limiter) CheckConfig(c Config) error {
 	defer l.mu.RUnlock()
 	_, err := l.settingsFor(c)
 	return err
-}
-
-// ReloadFailed logs that a new Config could not be had, and counts it in [Stats].
-func (l *Limiter) ReloadFailed(err error) {
-	l.reloadFailures.Add(1)
-	l.log.Error("weir: cannot reload the limits; the last good ones stay in force", "error", err)
 }
 
 func (l *Limiter) settingsFor(c Config) (map[*rule]*settings, error) {
@@ -117,14 +112,14 @@ func (r *rule) configured(c RuleConfig) (*settings, error) {
 		if err := r.validateLimits(c.Limits); err != nil {
 			return nil, &ConfigError{r.Name, "limits", "", err}
 		}
-		s.limits, _ = overlay(slices.Clone(c.Limits), r.Limits)
+		s.limits, _ = limitset.Overlay(slices.Clone(c.Limits), r.Limits)
 	}
 	s.plans, s.keys = maps.Clone(s.plans), make(map[string][]Limit, len(c.Keys))
 	for _, plan := range slices.Sorted(maps.Keys(c.Plans)) {
 		if err := r.validatePlan(plan, c.Plans[plan]); err != nil {
 			return nil, &ConfigError{r.Name, "plans", plan, err}
 		}
-		s.plans[plan], _ = overlay(slices.Clone(c.Plans[plan]), r.usualLimits(s, "", plan, nil))
+		s.plans[plan], _ = limitset.Overlay(slices.Clone(c.Plans[plan]), r.usualLimits(s, "", plan, nil))
 	}
 	for _, text := range slices.Sorted(maps.Keys(c.Keys)) {
 		key := r.typedKey(text)
@@ -152,26 +147,4 @@ func (r *rule) configured(c RuleConfig) (*settings, error) {
 		return nil, &ConfigError{r.Name, "ban", "", err}
 	}
 	return s, nil
-}
-
-// Scale multiplies the limits of an [Instance] rule by factor, which is above 0
-// and at most 1. No limit falls below 1. Package overload calls it.
-func (l *Limiter) Scale(rule string, factor float64) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	r, err := l.rule(rule)
-	switch {
-	case err != nil:
-	case r.scope != Instance:
-		err = errors.New("only a rule that protects this one process can be scaled by its load; set its Scope to core.Instance")
-	case factor > 0 && factor <= 1:
-		s := *r.settings.Load()
-		s.scale = factor
-		r.install(&s)
-		l.waiters.ReleaseAll()
-		return nil
-	default:
-		err = fmt.Errorf("the factor must be above 0 and at most 1, got %v", factor)
-	}
-	return ruleError(rule, err)
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/keytext"
+	"github.com/weir/weir/internal/sibling"
 	"github.com/weir/weir/keyfunc"
 )
 
@@ -42,7 +44,7 @@ func TestABadConfigChangesNothing(t *testing.T) {
 		{"nope", "", "the rules are a, ip, queue", core.RuleConfig{}},
 		{"ip", "limits", "no limits", core.RuleConfig{Limits: []core.Limit{}}},
 		{"ip", "plans", `plan "pro": no limits`, core.RuleConfig{Plans: named{"pro": nil}}},
-		{"ip", "keys", core.KeyOf(secret).String(), core.RuleConfig{Keys: named{secret: nil}}},
+		{"ip", "keys", keytext.Shorten(secret), core.RuleConfig{Keys: named{secret: nil}}},
 		{"ip", "keys", `write "(empty)"`, core.RuleConfig{Keys: named{"": five}}},
 		{"ip", "keys", "also names the client 2001:db8::/56", core.RuleConfig{Keys: named{"2001:db8::1": five, "2001:db8::2": five}}},
 		{"queue", "keys", "no keys", core.RuleConfig{Keys: named{"k": five}}},
@@ -62,7 +64,7 @@ func TestABadConfigChangesNothing(t *testing.T) {
 
 func TestReloadFailedIsLoggedAndCounted(t *testing.T) {
 	lim := newLimiter(t)
-	lim.ReloadFailed(errDown)
+	sibling.Of(lim).ReloadFailed(errDown)
 	equal(t, "failures", lim.Stats().ReloadFailures, 1)
 	wantLogged(t, lim, errDown.Error(), 1)
 }
@@ -71,21 +73,21 @@ func TestScale(t *testing.T) {
 	onEveryStore(t, func(t *testing.T, lim *core.Limiter) {
 		p := lim.Policy(scoped(core.Global("load", core.PerHour(100)), core.Instance))
 		for factor, want := range map[float64]int{1: 100, 0.25: 25, 1e-9: 1} {
-			must(t, lim.Scale("load", factor))
+			must(t, sibling.Of(lim).Scale("load", factor))
 			must(t, lim.Configure(nil))
 			equal(t, "limit, after a reload", peek(t, p, "").Limit, want)
 			equal(t, "scale in Stats", lim.Stats().Rules[0].Scale, factor)
 		}
-		must(t, lim.Scale("load", 0.1))
+		must(t, sibling.Of(lim).Scale("load", 0.1))
 		equal(t, "passes", passes(t, p, "", 20), 10)
-		must(t, lim.Scale("load", 1))
+		must(t, sibling.Of(lim).Scale("load", 1))
 		equal(t, "left", left(t, lim, "load", ""), 90)
 
 		for _, factor := range []float64{0, -1, 1.5, math.NaN()} {
-			wantError(t, lim.Scale("load", factor), "above 0 and at most 1")
+			wantError(t, sibling.Of(lim).Scale("load", factor), "above 0 and at most 1")
 		}
 		lim.Policy(core.Global("fleet", core.PerHour(100)))
-		wantError(t, lim.Scale("fleet", 0.5), "core.Instance")
-		wantIs(t, lim.Scale("nope", 0.5), core.ErrUnknownRule)
+		wantError(t, sibling.Of(lim).Scale("fleet", 0.5), "core.Instance")
+		wantIs(t, sibling.Of(lim).Scale("nope", 0.5), core.ErrUnknownRule)
 	})
 }

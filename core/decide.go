@@ -10,7 +10,8 @@ import (
 
 	"github.com/weir/weir/internal/breaker"
 	"github.com/weir/weir/internal/ledger"
-	"github.com/weir/weir/internal/waiters"
+	"github.com/weir/weir/internal/limitset"
+	"github.com/weir/weir/internal/rulelog"
 	"github.com/weir/weir/store"
 )
 
@@ -38,26 +39,31 @@ func (l *Limiter) try(ctx context.Context, a *attempt, d *Decision) error {
 		return err
 	}
 	if a.needsEnd() {
-		l.dropped.end()
-	}
-	if len(a.guards) > 0 && !a.enterBreakers(d) {
-		return nil
+		l.work.EndDropped()
+		if i, retryAfter := a.guards.Enter(); i >= 0 {
+			*d = Decision{Reason: BreakerOpen, Rule: a.guarded[i].Name, RetryAfter: retryAfter}
+			return nil
+		}
 	}
 	if a.queued {
 		a.setMaxWait(ctx)
 	}
-	op := store.Take
-	if a.mode&peeks != 0 {
-		op = store.Peek
+	var err error
+	switch {
+	case a.mode&peeks != 0:
+		err = l.ledger.Decide(ctx, store.Peek, &a.Request)
+	case a.mode&canWait != 0:
+		err = a.waiter.Take(ctx, &a.Request)
+	default:
+		err = l.ledger.Decide(ctx, store.Take, &a.Request)
 	}
-	err := l.ledger.Decide(ctx, op, &a.Request)
 	if err == nil {
 		a.describe(d)
 	} else {
 		err = a.failed(err)
 	}
-	if !d.Allowed && len(a.guards) > 0 {
-		a.leaveBreakers(breaker.Excluded)
+	if !d.Allowed {
+		a.guards.Leave(breaker.Excluded)
 	}
 	return err
 }
@@ -87,11 +93,11 @@ func (a *attempt) setMaxWait(ctx context.Context) {
 	taken := false
 	for i := range a.Charges {
 		switch ch := &a.Charges[i]; {
-		case !isLeaky(ch.Limit):
+		case !limitset.IsLeaky(ch.Limit):
 		case ch.DryRun:
 			ch.MaxWait = maxWait
 		case taken:
-			a.lines[i].rule.warn(twoQueuesMistake)
+			a.lines[i].rule.log.Once(rulelog.TwoQueues)
 		default:
 			ch.MaxWait, taken = maxWait, true
 		}
@@ -111,9 +117,14 @@ func (l *Limiter) conclude(ctx context.Context, a *attempt, d *Decision) error {
 		}
 	}()
 	if a.queued && d.Allowed {
-		if err := l.holdForTurn(ctx, a, d); err != nil {
+		waited, err := l.waiters.AwaitTurn(ctx, &a.Request, a.counters)
+		if err == nil && waited > 0 && a.req.Outbound {
+			err = l.checkPause(ctx, a.pauseKey())
+		}
+		if err != nil {
 			return err
 		}
+		d.ResetAfter = max(d.ResetAfter-waited, 0)
 	}
 	l.report(ctx, a, d)
 	runs = true
@@ -122,25 +133,7 @@ func (l *Limiter) conclude(ctx context.Context, a *attempt, d *Decision) error {
 
 // undo leaves a leaky bucket's turn alone: that has passed, or gone to another waiter.
 func (l *Limiter) undo(ctx context.Context, a *attempt) {
-	l.ledger.Refund(ctx, &a.Request, func(ch *store.Charge) bool { return !isLeaky(ch.Limit) })
-	l.wake(a)
-	a.leaveBreakers(breaker.Excluded)
-}
-
-func (l *Limiter) holdForTurn(ctx context.Context, a *attempt, d *Decision) error {
-	isTurn := func(ch *store.Charge) bool { return ch.Taken && !ch.DryRun && ch.Delay > 0 }
-	i := slices.IndexFunc(a.Charges, func(ch store.Charge) bool { return isTurn(&ch) })
-	if i < 0 {
-		return nil
-	}
-	ch, kept, start := &a.Charges[i], a.Keep(), time.Now()
-	err := l.waiters.Hold(ctx, a.lines[i].counter(), &waiters.Turn{
-		At: start.Add(ch.Delay), Cost: ch.Cost, GiveBack: func() { l.ledger.Refund(ctx, &kept, isTurn) },
-	})
-	if err == nil && a.req.Outbound {
-		err = l.checkPause(ctx, a.pauseKey())
-	}
-	ch.Delay = min(ch.Delay, time.Since(start))
-	d.ResetAfter = max(d.ResetAfter-ch.Delay, 0)
-	return err
+	l.ledger.Refund(ctx, &a.Request, func(ch *store.Charge) bool { return !limitset.IsLeaky(ch.Limit) })
+	l.waiters.Settled(a.Charges, a.counters())
+	a.guards.Leave(breaker.Excluded)
 }

@@ -3,6 +3,7 @@ package core
 import (
 	"time"
 
+	"github.com/weir/weir/internal/limitset"
 	"github.com/weir/weir/store"
 )
 
@@ -34,34 +35,14 @@ func (a *attempt) decisive(shownOnly bool) int {
 	for i := range a.Charges {
 		ch, ln := &a.Charges[i], &a.lines[i]
 		if ch.DryRun || !a.Lines[i].Answered() || shownOnly && ln.rule.Hidden ||
-			isUnlimited(ch.Limit) && ch.Verdict == store.Fits {
+			limitset.IsUnlimited(ch.Limit) && ch.Verdict == store.Fits {
 			continue
 		}
-		if best < 0 || tighter(ch, &a.Charges[best]) {
+		if best < 0 || limitset.Tighter(ch, &a.Charges[best]) {
 			best = i
 		}
 	}
 	return best
-}
-
-func tighter(a, b *store.Charge) bool {
-	switch {
-	case a.Verdict == store.Never || b.Verdict == store.Never:
-		return b.Verdict != store.Never
-	case a.Verdict != store.Fits || b.Verdict != store.Fits:
-		return a.RetryAfter > b.RetryAfter || b.Verdict == store.Fits
-	case isConcurrent(a.Limit) != isConcurrent(b.Limit):
-		return isConcurrent(b.Limit)
-	}
-	moreA, moreB := requestsLeft(a), requestsLeft(b)
-	return moreA < moreB || moreA == moreB && a.ResetAfter > b.ResetAfter
-}
-
-func requestsLeft(ch *store.Charge) int {
-	if ch.Cost <= 1 || isConcurrent(ch.Limit) {
-		return ch.Remaining
-	}
-	return ch.Remaining / ch.Cost
 }
 
 // show fills in what the response's headers may say. A refusal shows a limit

@@ -6,8 +6,11 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weir/weir/internal/breaker"
 	"github.com/weir/weir/internal/keytext"
+	"github.com/weir/weir/internal/limitset"
 	"github.com/weir/weir/internal/request"
+	"github.com/weir/weir/internal/rulelog"
 	"github.com/weir/weir/keyfunc"
 	"github.com/weir/weir/store"
 )
@@ -33,7 +36,7 @@ func (p *Policy) gather(a *attempt, c *Call) error {
 	for _, r := range p.rules {
 		var err error
 		if !named && r.Match != nil && req == nil {
-			r.warn(skipsMatchMistake)
+			r.log.Once(rulelog.SkipsMatch)
 		} else if named && slices.Contains(c.Rules, r.Name) || !named && (r.Match == nil || r.Match(viewOf(req))) {
 			r.warnOfSkipped(c, req)
 			err = a.addRule(r, c, req)
@@ -48,7 +51,7 @@ func (p *Policy) gather(a *attempt, c *Call) error {
 // warn logs a mistake that one of the rule's functions has seen.
 func (a *attempt) warn(r *rule) {
 	if a.req.Mistake != nil {
-		r.warn(a.req.Mistake)
+		r.log.Once(a.req.Mistake)
 		a.req.Mistake = nil
 	}
 }
@@ -57,18 +60,18 @@ func (a *attempt) warn(r *rule) {
 func (r *rule) warnOfSkipped(c *Call, req *request.State) {
 	if req != nil {
 		if c == &plainCall && r.Plan == nil && len(r.settings.Load().plans) > 0 {
-			r.warn(noPlanMistake)
+			r.log.Once(rulelog.NoPlan)
 		}
 		return
 	}
 	if r.LimitsFor != nil {
-		r.warn(skipsLimitsForMistake)
+		r.log.Once(rulelog.SkipsLimitsFor)
 	}
 	if r.Plan != nil && c.Plan == "" {
-		r.warn(skipsPlanMistake)
+		r.log.Once(rulelog.SkipsPlan)
 	}
 	if r.Cost != nil && c.Cost == 0 && !c.exactCost {
-		r.warn(skipsCostMistake)
+		r.log.Once(rulelog.SkipsCost)
 	}
 }
 
@@ -86,7 +89,7 @@ func (p *Policy) exempts(req *request.State) bool {
 	return slices.ContainsFunc(p.except, func(exempt func(keyfunc.Request) bool) bool { return exempt(view) })
 }
 
-func givesSlots(l Limit) bool { return isConcurrent(l) && l.Count() > 0 }
+func givesSlots(l Limit) bool { return limitset.IsConcurrent(l) && l.Count() > 0 }
 
 var errNeedsAcquire = errors.New("a Concurrent limit or a Breaker must learn when the work ends; call Acquire or Do, not Allow or Wait")
 
@@ -99,7 +102,7 @@ func (a *attempt) addRule(r *rule, c *Call, req *request.State) error {
 		}
 	}
 	if cost < 0 {
-		if r.negativeLog.due() {
+		if r.log.NegativeCost.Due() {
 			r.log.Error("weir: Cost returned a negative number", "cost", cost, "fix", "return 0 or more; ContentLength is -1 when unknown")
 		}
 		if s.dryRun {
@@ -115,7 +118,7 @@ func (a *attempt) addRule(r *rule, c *Call, req *request.State) error {
 	}
 	if r.Breaker != nil {
 		if a.mode&canFinish != 0 {
-			a.guards = append(a.guards, guard{rule: r, key: key, dryRun: s.dryRun})
+			a.guards, a.guarded = append(a.guards, breaker.Guard{Set: r.breakers, Key: key, DryRun: s.dryRun}), append(a.guarded, r)
 		} else if a.mode&peeks == 0 && !s.dryRun {
 			return errNeedsAcquire
 		}
@@ -129,11 +132,13 @@ func (a *attempt) addRule(r *rule, c *Call, req *request.State) error {
 			return errNeedsAcquire
 		}
 		// An operator's change must not turn every call into an error.
-		r.warn(slotsWithoutEndMistake)
-		limits = r.Limits
+		r.log.Once(rulelog.SlotsWithoutEnd)
+		if limits = slices.DeleteFunc(slices.Clone(limits), givesSlots); len(limits) == 0 {
+			limits = r.Limits
+		}
 	}
 	for _, limit := range limits {
-		if !isUnlimited(limit) {
+		if !limitset.IsUnlimited(limit) {
 			a.addLimit(r, s, key, limit, cost)
 		}
 	}
@@ -147,14 +152,14 @@ func (a *attempt) addLimit(r *rule, s *settings, key string, limit Limit, cost i
 	ch := a.add(r, key)
 	ch.Limit, ch.Cost, ch.DryRun = limit, cost, s.dryRun
 	ch.Shared = r.scope == Shared || a.req.Outbound && r.Scope == 0
-	ch.Provisional = !isLeaky(limit) && (r.Settle != nil && a.mode&canFinish != 0 || s.ban > 0 && a.mode&inHandler != 0)
+	ch.Provisional = !limitset.IsLeaky(limit) && (r.Settle != nil && a.mode&canFinish != 0 || s.ban > 0 && a.mode&inHandler != 0)
 	if !s.dryRun {
 		ch.Ban = s.ban
 		ch.StartsBan = s.ban > 0 && a.mode&canWait == 0 && key != keytext.Empty
 	}
 	a.settles = a.settles || ch.Provisional
-	a.slotted = a.slotted || isConcurrent(limit)
-	a.queued = a.queued || isLeaky(limit)
+	a.slotted = a.slotted || limitset.IsConcurrent(limit)
+	a.queued = a.queued || limitset.IsLeaky(limit)
 }
 
 // add appends a blank charge for a rule and key.

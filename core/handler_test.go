@@ -43,7 +43,7 @@ func TestAHandlerKeepsItsSlotAfterTheClientLeaves(t *testing.T) {
 func TestLoginsThatAreSettledByHandBanNobody(t *testing.T) {
 	p := core.New().Policy(core.Rule{Name: "login", Key: keyfunc.IP(), Limits: []core.Limit{core.PerHour(1)}, Ban: time.Hour})
 	correct := checkInHandler(t.Context(), t, p)
-	equal(t, "beside one in flight", checkInHandler(t.Context(), t, p).Reason, core.Exceeded)
+	equal(t, "beside one in flight", checkInHandler(t.Context(), t, p).Reason, core.Unsettled)
 	equal(t, "Settle", correct.Settle(0), nil)
 	checkInHandler(t.Context(), t, p).Done()
 	equal(t, "after a wrong one", checkInHandler(t.Context(), t, p).Reason, core.Banned)

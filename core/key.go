@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir/weir/internal/keytext"
 	"github.com/weir/weir/internal/request"
+	"github.com/weir/weir/internal/rulelog"
 )
 
 // A Key is a rule's key that is safe to print, log and marshal: all of those
@@ -22,19 +23,9 @@ type Key struct {
 	route bool // a pattern from the program's own code, and so no secret
 }
 
-// KeyOf wraps the text of a key.
-func KeyOf(whole string) Key {
-	if whole == "" {
-		return Key{}
-	}
-	return Key{data: unsafe.StringData(whole), size: len(whole)}
-}
-
 // shown wraps one of the rule's keys.
 func (r *rule) shown(text string) Key {
-	key := KeyOf(text)
-	key.route = r.about.IsRoute(text)
-	return key
+	return Key{data: unsafe.StringData(text), size: len(text), route: r.about.IsRoute(text)}
 }
 
 // String returns an address or a route whole. Any other key may be a secret, and
@@ -96,7 +87,7 @@ func (r *rule) standIn(key string) string {
 		return ""
 	}
 	if key == "" {
-		r.warn(emptyKeyMistake)
+		r.log.Once(rulelog.EmptyKey)
 	}
 	return keytext.Bounded(key)
 }

@@ -9,14 +9,24 @@ import (
 	"testing"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/sibling"
 	"github.com/weir/weir/keyfunc"
 	"github.com/weir/weir/store"
 )
 
 const secret = "sk_live_4f9d0c7b1e8a4352a6b7"
 
+// hookKey returns the Key that a refusal hook gets for a text.
+func hookKey(t *testing.T, text string) (key core.Key) {
+	t.Helper()
+	lim := newLimiter(t)
+	lim.OnRefusal(func(r core.Refusal) { key = r.Key })
+	allow(t, lim.Policy(keyed("r", core.PerHour(0))), text)
+	return key
+}
+
 func TestAKeyNeverPrintsWhole(t *testing.T) {
-	key := core.KeyOf(secret)
+	key := hookKey(t, secret)
 	equal(t, "Whole", key.Whole(), secret)
 	var out bytes.Buffer
 	for _, v := range []any{key, &key, core.Refusal{Key: key}, map[int]core.Key{1: key}, struct{ unexported core.Key }{key}} {
@@ -35,7 +45,7 @@ func TestAKeyNeverPrintsWhole(t *testing.T) {
 
 func TestHowAKeyIsShown(t *testing.T) {
 	for _, whole := range []string{"203.0.113.7", "2001:db8::/56", "2001:db8::1", "2:203.0.113.7", "2:1:203.0.113.7", "2:2001:db8:1:2:3:4:5:6", "(empty)", "(all)"} {
-		equal(t, "shown", core.KeyOf(whole).String(), whole)
+		equal(t, "shown", hookKey(t, whole).String(), whole)
 	}
 	equal(t, "the zero Key", core.Key{}.String()+core.Key{}.Whole(), "(all)(all)")
 	for whole, start := range map[string]string{
@@ -44,7 +54,7 @@ func TestHowAKeyIsShown(t *testing.T) {
 		"4111111111111111:203.0.113.7": "41111111",
 	} {
 		digest := store.DigestOf(whole)
-		equal(t, "shown", core.KeyOf(whole).String(), fmt.Sprintf("%s…%x", start, digest[:3]))
+		equal(t, "shown", hookKey(t, whole).String(), fmt.Sprintf("%s…%x", start, digest[:3]))
 	}
 }
 
@@ -142,8 +152,8 @@ func TestOnlyARouteRuleShowsRoutesWhole(t *testing.T) {
 		{"routes", "sk_live_0123456789", false},
 		{"given", "GET /reset/0123456789", false},
 	} {
-		key, err := lim.CountedKey(c.rule, c.text)
-		if err != nil || (key.String() == c.text) != c.whole {
+		_, key, err := sibling.Of(lim).Key(c.rule, c.text)
+		if err != nil || (key == c.text) != c.whole {
 			t.Errorf("%+v: shown as %v, %v", c, key, err)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/overrides"
 	"github.com/weir/weir/internal/waiters"
+	"github.com/weir/weir/internal/work"
 	"github.com/weir/weir/store"
 	"github.com/weir/weir/store/memstore"
 )
@@ -33,7 +34,7 @@ type Limiter struct {
 	hooks      atomic.Pointer[[]*func(Refusal)]
 	pause      *rule
 	waiters    waiters.Lines
-	dropped    dropped
+	work       work.Tracker
 
 	reloadFailures atomic.Uint64
 
@@ -107,6 +108,7 @@ func New(opts ...Option) *Limiter {
 		Log: o.log, Timeout: o.timeout, Instances: o.instances,
 		Rules: l.ruleNames, Record: l.overrides.Apply, Wake: l.waiters.ReleaseAll,
 	})
+	l.waiters.Ledger, l.work.Ledger, l.work.Waiters = l.ledger, l.ledger, &l.waiters
 	return l
 }
 
@@ -115,9 +117,6 @@ func (l *Limiter) ruleNames() []string {
 	defer l.mu.RUnlock()
 	return slices.Sorted(maps.Keys(l.rules))
 }
-
-// Logger returns the limiter's logger, for packages that build on it.
-func (l *Limiter) Logger() *slog.Logger { return l.log }
 
 // Ping makes a real charge in the store, and so finds a wrong password or a
 // missing permission. It waits until ctx ends, or five seconds.

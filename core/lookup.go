@@ -18,15 +18,6 @@ func (l *Limiter) Reset(ctx context.Context, rule, key string) (found bool, err 
 	return found, unavailable(err)
 }
 
-// CountedKey returns the key that text stands for in a rule.
-func (l *Limiter) CountedKey(rule, text string) (Key, error) {
-	r, err := l.findRule(rule)
-	if err != nil {
-		return Key{}, err
-	}
-	return r.shown(r.typedKey(text)), nil
-}
-
 // Lookup lists where a key stands against each of a rule's limits under a plan,
 // which may be "". It charges nothing, and does not call LimitsFor.
 func (l *Limiter) Lookup(ctx context.Context, rule, key, plan string) ([]Standing, error) {

@@ -7,23 +7,25 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/keytext"
-	"github.com/weir/weir/store"
 )
 
 // pauseRule is the name under which outbound calls are paused. A pause is a ban,
 // which every outbound call checks along with its charges.
 const pauseRule = "(pause)"
 
-// AcquireOutbound is Acquire for a request that this program is about to send. It
-// waits as [Policy.Wait] does, also for a pause. keyfunc.Given and keyfunc.Route
-// give the request's host.
-func (p *Policy) AcquireOutbound(r *http.Request) (*Ticket, error) {
-	t, err := p.acquire(r.Context(), &Call{Key: hostOf(r), Request: r, Wait: true}, true)
-	if err == nil && t.work.needsEnd() {
-		t.watch()
-		t.work.endWith(r.Context()) // as the request does, whether or not its body is closed
+// send is [sibling.Send].
+func (p *Policy) send(r *http.Request) (t *Ticket, pause func(time.Duration), err error) {
+	if t, err = p.acquire(r.Context(), &Call{Key: hostOf(r), Request: r, Wait: true}, true); err != nil {
+		return nil, nil, err
 	}
-	return t, err
+	t.watch()
+	t.work.EndWith(r.Context()) // as the request does, whether or not its body is closed
+	key := t.pauseKey
+	return t, func(d time.Duration) {
+		if d > 0 {
+			p.limiter.ledger.Ban(r.Context(), pauseRule, key, d)
+		}
+	}, nil
 }
 
 func hostOf(r *http.Request) string { return keytext.Bounded(keytext.Host(r.URL)) }
@@ -41,19 +43,9 @@ func (a *attempt) pauseKey() string {
 	return keytext.Bounded(key)
 }
 
-// Pause makes the outbound calls with the ticket's host and keys wait for d, on
-// every instance. It does nothing on a ticket that is not from AcquireOutbound.
-func (t *Ticket) Pause(d time.Duration) {
-	if t != nil && t.work != nil && t.work.req.Outbound && d > 0 {
-		t.work.limiter.ledger.Ban(t.work.parent, pauseRule, t.work.pauseKey(), d)
-	}
-}
-
-// addBanCheck adds a charge that takes nothing, and fails while the key is banned.
-func (a *attempt) addBanCheck(r *rule, key string) *store.Charge {
-	ch := a.add(r, key)
+func (l *Limiter) addPause(a *attempt, key string) {
+	ch := a.add(l.pause, key)
 	ch.Limit, ch.Ban = Unlimited(), time.Microsecond
-	return ch
 }
 
 // errPaused sends a call back for a new turn. If it only waited for the pause to
@@ -64,7 +56,7 @@ var errPaused = errors.New("the call is paused")
 func (l *Limiter) checkPause(ctx context.Context, key string) error {
 	a := l.begin(peeks)
 	defer l.end(a)
-	a.addBanCheck(l.pause, key)
+	l.addPause(a, key)
 	var d Decision
 	if err := l.try(ctx, a, &d); err != nil || d.Allowed {
 		return err

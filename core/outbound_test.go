@@ -7,15 +7,21 @@ import (
 	"time"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/sibling"
 	"github.com/weir/weir/keyfunc"
 )
 
-func send(t *testing.T, p *core.Policy, url string) *core.Ticket {
+type sentCall struct {
+	*core.Ticket
+	Pause func(time.Duration)
+}
+
+func send(t *testing.T, p *core.Policy, url string, headers ...string) sentCall {
 	t.Helper()
-	ticket, err := p.AcquireOutbound(get(url))
+	ticket, pause, err := sibling.Send(p, get(url, headers...))
 	must(t, err)
-	ticket.Done()
-	return ticket
+	ticket.(*core.Ticket).Done()
+	return sentCall{ticket.(*core.Ticket), pause}
 }
 
 func TestOutboundCallsWaitForTheirHost(t *testing.T) {
@@ -35,9 +41,8 @@ func TestAPauseHoldsOneHost(t *testing.T) {
 		ticket := send(t, p, "https://a.example/")
 		ticket.Pause(time.Minute)
 		ticket.Pause(time.Second)
-		acquire(t, p, core.Call{Key: "b.example"}).Pause(time.Hour)
 		send(t, p, "https://b.example/")
-		_, err := p.AcquireOutbound(get("https://a.example/").WithContext(within(t, time.Second)))
+		_, _, err := sibling.Send(p, get("https://a.example/").WithContext(within(t, time.Second)))
 		equal(t, "a call with too little time", reasonIn(err), core.Banned)
 		equal(t, "time spent", time.Since(start), 0)
 
@@ -50,11 +55,7 @@ func TestAPauseHoldsOnlyTheKeyThatWasRefused(t *testing.T) {
 	onFakeTime(t, func(t *testing.T, lim *core.Limiter) {
 		p := lim.Policy(core.By("tokens", keyfunc.Header("Token"), core.PerHour(9)), core.ByRoute("hosts", core.PerHour(9)))
 		start := time.Now()
-		call := func(url, token string) *core.Ticket {
-			ticket, err := p.AcquireOutbound(get(url, "Token", token))
-			must(t, err)
-			return ticket
-		}
+		call := func(url, token string) sentCall { return send(t, p, url, "Token", token) }
 		call("https://a.example/", "one").Pause(time.Minute)
 		call("https://a.example/", "two")
 		call("https://b.example/", "one")

@@ -2,18 +2,12 @@ package core
 
 import (
 	"context"
-	"errors"
-	"math"
 	"net/http"
 	"slices"
-	"sync/atomic"
 
-	"github.com/weir/weir/internal/request"
+	"github.com/weir/weir/internal/work"
 	"github.com/weir/weir/keyfunc"
 )
-
-// statusClientLeft is nginx's status for a request that its client gave up.
-const statusClientLeft = 499
 
 // An Outcome is how a request ended, for a rule's Settle function.
 type Outcome struct {
@@ -30,23 +24,14 @@ type Outcome struct {
 	HasReport bool
 }
 
-func (w *work) outcome(status int) Outcome {
-	if !w.settles {
-		return Outcome{}
-	}
-	if errors.Is(w.parentErr(), context.Canceled) && (status == 0 || status >= 500) {
-		status = statusClientLeft
-	} else if status == 0 {
-		status = http.StatusOK
-	}
-	req := w.req
+func (t *Ticket) outcome(status, cost int) Outcome {
+	req := t.req
 	if req.HTTP == nil {
-		req.HTTP, _ = http.NewRequestWithContext(w.ctx, http.MethodGet, "/", http.NoBody) // constant and valid
+		req.HTTP, _ = http.NewRequestWithContext(t.work.Values(), http.MethodGet, "/", http.NoBody) // constant and valid
 	}
-	return Outcome{
-		Request: viewOf(&req), Status: status,
-		Reported: int(w.notes.reported.Load()), HasReport: w.notes.hasReport.Load(),
-	}
+	o := Outcome{Request: viewOf(&req), Status: t.work.Status(status), Cost: cost}
+	o.Reported, o.HasReport = t.work.Notes.Reported()
+	return o
 }
 
 // OnlyStatuses returns a Settle function that counts only responses with one of
@@ -85,40 +70,4 @@ func Reported(o Outcome) int {
 // Report adds n, such as the model tokens used, to the figure that Settle
 // functions get for the request. ctx is the request's context. Report does
 // nothing if n is negative, or no rule settles the request.
-func Report(ctx context.Context, n int) {
-	notes := notesOf(ctx)
-	if notes == nil || n < 0 {
-		return
-	}
-	notes.hasReport.Store(true)
-	if sum := notes.reported.Add(int64(n)); sum < 0 || sum > math.MaxInt {
-		notes.reported.Store(math.MaxInt)
-	}
-}
-
-// notes is what the work tells the tickets around it. Stacked middlewares share one.
-type notes struct {
-	reported  atomic.Int64
-	hasReport atomic.Bool
-	refused   atomic.Bool // weir refused the work further in
-}
-
-func notesOf(ctx context.Context) *notes {
-	n, _ := ctx.Value(request.NotesKey).(*notes)
-	return n
-}
-
-// noteRefusal tells the tickets around a request that weir has refused it further in.
-func noteRefusal(ctx context.Context) {
-	if n := notesOf(ctx); n != nil {
-		n.refused.Store(true)
-	}
-}
-
-func withNotes(ctx context.Context, fresh bool) (context.Context, *notes) {
-	if n := notesOf(ctx); n != nil && !fresh {
-		return ctx, n
-	}
-	n := new(notes)
-	return context.WithValue(ctx, request.NotesKey, n), n //nolint:staticcheck // see NotesKey
-}
+func Report(ctx context.Context, n int) { work.Report(ctx, n) }

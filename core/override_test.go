@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/keytext"
 	"github.com/weir/weir/keyfunc"
+	"github.com/weir/weir/store/memstore"
 )
 
 func TestWhichLimitsApply(t *testing.T) {
@@ -101,12 +103,24 @@ func TestAnOverrideLastsItsTime(t *testing.T) {
 		equal(t, "one that replaced a brief one", peek(t, p, secret).Limit, 5)
 
 		list := lim.Overrides()
-		if len(list) != 1 || list[0].Rule != "a/b" || list[0].Key != core.KeyOf(secret).String() || list[0].AllKeys || !list[0].Expires.IsZero() {
+		if len(list) != 1 || list[0].Rule != "a/b" || list[0].Key != keytext.Shorten(secret) || list[0].AllKeys || !list[0].Expires.IsZero() {
 			t.Fatalf("got overrides %+v", list)
 		}
 		must(t, list[0].Clear(t.Context()))
 		equal(t, "once cleared", peek(t, p, secret).Limit, 1)
 	})
+}
+
+func TestLimitersOnOneMemoryStoreShareOverrides(t *testing.T) {
+	shared, rule := core.WithStore(memstore.New()), keyed("r", core.PerHour(9))
+	lim, block := newLimiter(t, shared), core.Override{Rule: "r", Key: "k", Limits: limits(core.PerHour(0))}
+	lim.Policy(rule)
+	earlier := newLimiter(t, shared).Policy(rule)
+	must(t, lim.Override(t.Context(), block))
+	later := newLimiter(t, shared).Policy(rule)
+	equal(t, "passes while blocked", passes(t, earlier, "k", 1)+passes(t, later, "k", 1), 0)
+	must(t, lim.ClearOverride(t.Context(), block))
+	equal(t, "passes once cleared", passes(t, earlier, "k", 1)+passes(t, later, "k", 1), 2)
 }
 
 func TestBadOverrides(t *testing.T) {

@@ -77,9 +77,6 @@ func (p *Policy) Except(exempt func(keyfunc.Request) bool) *Policy {
 	return &Policy{p.limiter, p.rules, append(slices.Clip(p.except), exempt), p.sole}
 }
 
-// Limiter returns the limiter that made the policy.
-func (p *Policy) Limiter() *Limiter { return p.limiter }
-
 func (p *Policy) rule(name string) *rule {
 	for _, r := range p.rules {
 		if r.Name == name {

@@ -135,7 +135,7 @@ func TestHooksAndStats(t *testing.T) {
 		remove()
 		remove()
 		admit(t, p, r)
-		want := core.Refusal{Context: r.Context(), Request: r, Rule: "ip", Key: core.KeyOf("203.0.113.7"), Reason: core.Exceeded, RetryAfter: time.Hour}
+		want := core.Refusal{Context: r.Context(), Request: r, Rule: "ip", Key: hookKey(t, "203.0.113.7"), Reason: core.Exceeded, RetryAfter: time.Hour}
 		if len(heard) != 1 || heard[0].Request != r || heard[0].Context != want.Context || fmt.Sprint(heard[0]) != fmt.Sprint(want) {
 			t.Errorf("heard %+v, want %+v", heard, want)
 		}

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/limitset"
 	"github.com/weir/weir/store"
 )
 
@@ -58,7 +59,7 @@ func (l *Limiter) report(ctx context.Context, a *attempt, d *Decision) {
 	for i := 0; i < len(a.lines) && d.Reason != BreakerOpen; {
 		ln, worst := &a.lines[i], &a.Charges[i]
 		for i++; i < len(a.lines) && a.lines[i].rule == ln.rule; i++ {
-			if tighter(&a.Charges[i], worst) {
+			if limitset.Tighter(&a.Charges[i], worst) {
 				worst = &a.Charges[i]
 			}
 		}
@@ -76,11 +77,11 @@ func (l *Limiter) report(ctx context.Context, a *attempt, d *Decision) {
 			ln.rule.tallies[a.stripe].degraded.Add(1)
 		}
 	}
-	for _, g := range a.guards {
-		if g.refused {
-			l.reportRefusal(ctx, a, g.rule, g.key, BreakerOpen, d.RetryAfter, g.dryRun)
-		} else if d.Allowed && !slices.ContainsFunc(a.lines, func(ln line) bool { return ln.rule == g.rule }) {
-			g.rule.tallies[a.stripe].allowed.Add(1)
+	for i, r := range a.guarded {
+		if g := &a.guards[i]; g.Refused {
+			l.reportRefusal(ctx, a, r, g.Key, BreakerOpen, d.RetryAfter, g.DryRun)
+		} else if d.Allowed && !slices.ContainsFunc(a.lines, func(ln line) bool { return ln.rule == r }) {
+			r.tallies[a.stripe].allowed.Add(1)
 		}
 	}
 }
@@ -88,7 +89,7 @@ func (l *Limiter) report(ctx context.Context, a *attempt, d *Decision) {
 func (l *Limiter) reportRefusal(ctx context.Context, a *attempt, r *rule, key string, why Reason, retryAfter time.Duration, dryRun bool) {
 	if !dryRun {
 		r.tallies[a.stripe].refused.Add(1)
-	} else if r.tallies[a.stripe].dryRefused.Add(1); r.dryRunLog.due() {
+	} else if r.tallies[a.stripe].dryRefused.Add(1); r.log.DryRun.Due() {
 		r.log.Info("weir: dry run: the rule would refuse a request", "key", r.shown(key), "reason", why)
 	}
 	if l.hooks.Load() != nil {

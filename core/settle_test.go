@@ -44,7 +44,6 @@ func TestARefusedOrNilTicketDoesNothing(t *testing.T) {
 			must(t, ticket.Settle(0))
 			ticket.Done()
 			ticket.Finish(http.StatusOK)
-			must(t, panicOf(func() { ticket.Pause(time.Hour) }))
 			equal(t, "timed out", ticket.TimedOut(), false)
 		}
 		equal(t, "left", left(t, lim, "r", "k"), 0)

@@ -25,8 +25,7 @@ func (p *Policy) decideSole(ctx context.Context, req *http.Request, limit *Limit
 		return err
 	}
 	r := p.sole
-	ch.Rule, ch.Key, ch.Limit, ch.Cost, ch.Shared = r.Name, key, *limit, 1, r.scope == Shared
-	r.meter.Take(ch)
+	ch.Rule, ch.Limit, ch.Result = r.Name, *limit, r.meter.Take(key, *limit, r.scope == Shared)
 	if d.describe(ch); !d.Allowed && p.limiter.hooks.Load() != nil {
 		p.limiter.tellHooks(Refusal{ctx, req, r.Name, r.shown(key), d.Reason, d.RetryAfter, false})
 	}

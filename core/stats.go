@@ -35,7 +35,7 @@ type RuleStats struct {
 	Ban     time.Duration
 	Scope   Scope
 	Failure Failure
-	Scale   float64 // see [Limiter.Scale]
+	Scale   float64 // by which package overload has multiplied its limits
 
 	Hidden, DryRun, HasBreaker bool
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/weir/weir/core"
 	"github.com/weir/weir/internal/redistest"
+	"github.com/weir/weir/internal/sibling"
 	"github.com/weir/weir/store"
 	"github.com/weir/weir/store/memstore"
 	"github.com/weir/weir/store/redisstore"
@@ -83,7 +84,7 @@ func (b *logBook) Write(line []byte) (int, error) {
 
 func wantLogged(t *testing.T, lim *core.Limiter, text string, times int) {
 	t.Helper()
-	b := lim.Logger().Handler().(*logBook)
+	b := sibling.Of(lim).Logger().Handler().(*logBook)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if got := strings.Count(b.text.String(), text); got != times {

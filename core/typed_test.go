@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/core"
 	"github.com/weir/weir/internal/redistest"
+	"github.com/weir/weir/internal/sibling"
 	"github.com/weir/weir/keyfunc"
 	"github.com/weir/weir/store/redisstore"
 )
@@ -26,8 +27,8 @@ func TestOtherSpellingsOfAKey(t *testing.T) {
 		{"host", "API.example.com", "api.example.com"},
 		{"given", "2001:db8::5|Al", "2001:db8::5|Al"},
 	} {
-		if key, err := lim.CountedKey(c[0], c[1]); err != nil || key.Whole() != c[2] {
-			t.Errorf("%v: got %q, %v", c, key.Whole(), err)
+		if key, _, err := sibling.Of(lim).Key(c[0], c[1]); err != nil || key != c[2] {
+			t.Errorf("%v: got %q, %v", c, key, err)
 		}
 	}
 }

@@ -9,15 +9,12 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/weir/weir/internal/micros"
+	"github.com/weir/weir/internal/limitset"
+	"github.com/weir/weir/internal/waiters"
 	"github.com/weir/weir/match"
-	"github.com/weir/weir/store"
 )
 
-const (
-	maxNameBytes = 100
-	maxLimits    = 16
-)
+const maxNameBytes = 100
 
 func ruleError(name string, err error) error { return fmt.Errorf("weir: rule %q: %w", name, err) }
 
@@ -28,7 +25,7 @@ func (r *rule) validate() error {
 		return errors.New(`it has no name; give it one, such as "login"`)
 	case len(r.Name) > maxNameBytes || !utf8.ValidString(r.Name) || strings.ContainsFunc(r.Name, unicode.IsControl):
 		return fmt.Errorf("the name must be printable text of at most %d bytes", maxNameBytes)
-	case r.Name == pauseRule || strings.HasPrefix(r.Name, claimPrefix):
+	case r.Name == pauseRule || strings.HasPrefix(r.Name, waiters.ClaimPrefix):
 		return errors.New("the name is reserved; pick another")
 	case r.Scope > Instance:
 		return fmt.Errorf("scope %d is unknown; use PerClient, Shared or Instance", r.Scope)
@@ -53,7 +50,7 @@ func (r *rule) validate() error {
 			return fmt.Errorf("plan %q: %w", plan, err)
 		}
 	}
-	if (r.Cost != nil || r.Settle != nil) && r.LimitsFor == nil && !s.has(isRate) && !s.has(isUnlimited) {
+	if (r.Cost != nil || r.Settle != nil) && r.LimitsFor == nil && !s.has(limitset.IsRate) && !s.has(limitset.IsUnlimited) {
 		return errors.New("Cost and Settle need a limit that counts cost, and Concurrent takes one slot regardless; add one, such as PerMinute") //nolint:staticcheck // begins with a field's name
 	}
 	return r.validateBan(s)
@@ -67,34 +64,7 @@ func (r *rule) validatePlan(name string, limits []Limit) error {
 }
 
 // validateLimits checks one list of limits for r, wherever it comes from.
-func (r *rule) validateLimits(limits []Limit) error {
-	if len(limits) == 0 {
-		return errors.New("no limits; give at least one, such as 100/min (core.PerMinute(100)) or unlimited (core.Unlimited())")
-	}
-	if len(limits) > maxLimits {
-		return fmt.Errorf("%d limits are too many; give at most %d", len(limits), maxLimits)
-	}
-	for i, l := range limits {
-		if err := l.Validate(); err != nil {
-			return err
-		}
-		if isUnlimited(l) && len(limits) > 1 {
-			return errors.New("unlimited cannot stand beside other limits; keep one or the other")
-		}
-		if isLeaky(l) && r.Settle != nil {
-			return fmt.Errorf("%v is a leaky bucket, whose turns cannot be settled afterwards; use a token bucket or leave Settle out", l)
-		}
-		for _, other := range limits[:i] {
-			if isLeaky(l) && isLeaky(other) {
-				return fmt.Errorf("%v and %v are both leaky buckets, and a request can wait in one queue only; keep one", other, l)
-			}
-			if l.Algorithm() == other.Algorithm() && micros.Of(l.Window()) == micros.Of(other.Window()) {
-				return fmt.Errorf("%v and %v would share a counter, having the same algorithm and window; keep the lower", other, l)
-			}
-		}
-	}
-	return nil
-}
+func (r *rule) validateLimits(limits []Limit) error { return limitset.Check(limits, r.Settle != nil) }
 
 func (r *rule) validateBan(s *settings) error {
 	switch {
@@ -104,7 +74,7 @@ func (r *rule) validateBan(s *settings) error {
 		return fmt.Errorf("ban must be at least %v, got %v; give it a unit, as in 10*time.Minute", minSpan, s.ban)
 	case r.scope != PerClient:
 		return fmt.Errorf("a ban on a rule whose scope is %v would lock everybody out; ban on a rule with a key for each client", r.scope)
-	case r.LimitsFor == nil && !s.has(isRate) && !s.has(isUnlimited):
+	case r.LimitsFor == nil && !s.has(limitset.IsRate) && !s.has(limitset.IsUnlimited):
 		return errors.New("a concurrency limit never starts a ban; add a limit such as 100/min, or leave the ban out")
 	}
 	return nil
@@ -115,7 +85,7 @@ func (r *rule) validateBan(s *settings) error {
 func validateQueues(rules []*rule, settingsOf func(*rule) *settings) (culprit *rule, err error) {
 	var queued []*rule
 	for _, r := range rules {
-		if s := settingsOf(r); s.dryRun || !s.has(isLeaky) {
+		if s := settingsOf(r); s.dryRun || !s.has(limitset.IsLeaky) {
 			continue
 		}
 		for _, other := range queued {
@@ -127,8 +97,3 @@ func validateQueues(rules []*rule, settingsOf func(*rule) *settings) (culprit *r
 	}
 	return nil, nil
 }
-
-func isLeaky(l Limit) bool      { return l.Algorithm() == store.AlgLeakyBucket }
-func isConcurrent(l Limit) bool { return l.Algorithm() == store.AlgConcurrent }
-func isUnlimited(l Limit) bool  { return l.Algorithm() == store.AlgUnlimited }
-func isRate(l Limit) bool       { return l.Window() > 0 }

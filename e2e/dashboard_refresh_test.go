@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/keytext"
 	"github.com/weir/weir/internal/redistest"
 	"github.com/weir/weir/store/redisstore"
 )
@@ -111,7 +112,7 @@ func TestDashboardBehindALoadBalancer(t *testing.T) {
 	tab.waitText("#outcome", "Blocked")
 
 	other := second.open()
-	other.waitText("#overrides", core.KeyOf(dashSecret).String())
+	other.waitText("#overrides", keytext.Shorten(dashSecret))
 	other.click("#overrides button")
 	other.click("#confirm-yes")
 	other.waitText("#toast", "Cleared")

@@ -10,6 +10,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/keytext"
 	"github.com/weir/weir/keyfunc"
 )
 
@@ -17,7 +18,7 @@ func TestDashboardActsOnAShortenedKey(t *testing.T) {
 	s := dashNewSite(t, dashUsualRules())
 	s.wantPassed("api", dashSecret, 2)
 	tab := s.open()
-	tab.waitText("#keys", core.KeyOf(dashSecret).String())
+	tab.waitText("#keys", keytext.Shorten(dashSecret))
 
 	tab.click("#keys button")
 	tab.waitText("#standing", "0 of 2 left")

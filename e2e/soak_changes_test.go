@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/sibling"
 )
 
 const soakOutage = 2 * soakWindow
@@ -73,7 +74,7 @@ func (f *soakFleet) operate(ctx context.Context, rnd *rand.Rand) {
 		case 3:
 			err = lim.ClearOverride(call, core.Override{Rule: rule, Key: soakExempt})
 		case 4:
-			err = lim.Scale("load", 1-rnd.Float64()/2)
+			err = sibling.Of(lim).Scale("load", 1-rnd.Float64()/2)
 		case 5:
 			_, err = lim.Lookup(call, rule, soakPick(rnd, soakUsers...), "")
 		case 6:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir/weir/adapters/internal/gate"
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/sibling"
 )
 
 // Transport returns a RoundTripper that keeps calls through next within p, by
@@ -57,16 +58,14 @@ type transport struct {
 }
 
 func (t *transport) RoundTrip(r *http.Request) (resp *http.Response, err error) {
-	ticket, err := t.policy.AcquireOutbound(r)
-	if err == nil && !ticket.Allowed {
-		err = &core.RefusedError{Decision: ticket.Decision}
-	}
+	acquired, pause, err := sibling.Send(t.policy, r)
 	if err != nil {
 		if r.Body != nil {
 			r.Body.Close()
 		}
 		return nil, err
 	}
+	ticket := acquired.(*core.Ticket)
 	defer func() {
 		if resp == nil { // an error or a panic
 			ticket.Finish(http.StatusBadGateway)
@@ -76,7 +75,7 @@ func (t *transport) RoundTrip(r *http.Request) (resp *http.Response, err error) 
 		return nil, err
 	}
 	if t.maxPause > 0 {
-		ticket.Pause(min(pauseOf(resp, time.Now()), t.maxPause))
+		pause(min(pauseOf(resp, time.Now()), t.maxPause))
 	}
 	finishWithBody(ticket, resp)
 	return resp, nil

@@ -17,6 +17,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/weir/weir/internal/sibling"
 	"github.com/weir/weir/store"
 	"github.com/weir/weir/store/memstore"
 )
@@ -48,6 +49,7 @@ type Ledger struct {
 // New returns a ledger over s. If s shares records, New waits for them.
 func New(s store.Store, c Config) *Ledger {
 	if memory, ok := s.(*memstore.Store); ok {
+		neighboursOf(memory).join(c)
 		return &Ledger{config: c, memory: memory}
 	}
 	l := &Ledger{config: c, shared: newShared(s, c)}
@@ -85,15 +87,12 @@ func (l *Ledger) Refund(ctx context.Context, r *Request, picked func(*store.Char
 	}
 }
 
-// A Meter is one rule's short way to a decision.
-type Meter = memstore.Meter
-
 // Meter returns a new meter for a rule, or nil if there is no short way.
-func (l *Ledger) Meter(rule string) *Meter {
+func (l *Ledger) Meter(rule string) sibling.Meter {
 	if l.shared != nil {
 		return nil
 	}
-	return l.memory.Meter(rule)
+	return sibling.NewMeter(l.memory, rule)
 }
 
 // Ban bans a rule's key for d on every instance, even if ctx has ended. If the

@@ -1,8 +1,15 @@
 package waiters
 
 import (
+	"context"
+	"errors"
 	"math/rand/v2"
+	"slices"
 	"time"
+
+	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/limitset"
+	"github.com/weir/weir/store"
 )
 
 // Instances do not know of each other's lines. Left at that, the one that releases
@@ -25,21 +32,58 @@ const (
 	claimMargin = 100 * time.Millisecond
 )
 
-// A Refusal is what the store has said to a waiter.
-type Refusal struct {
-	RetryAfter time.Duration
-	Busy       bool // RetryAfter is a guess: the end of other work can make room at any moment
+// ClaimPrefix, before a rule's name, is the rule under which its counters are claimed.
+const ClaimPrefix = "(claim)"
 
-	// MayClaim says that other instances use the counter, and none has a claim on it.
-	MayClaim bool
+// ErrClaimed says that nothing but another instance's claim has refused a waiter,
+// who is now parked.
+var ErrClaimed = errors.New("another instance's waiter is next")
+
+// Take asks the store for w, and checks for the claims of other instances in the same
+// call. After a refusal, w must call Refused or Leave.
+func (w *Waiter) Take(ctx context.Context, r *ledger.Request) error {
+	own := len(r.Charges)
+	var buf [8]int
+	checked := buf[:0]
+	for i, c := range w.counters {
+		ch := &r.Charges[i]
+		if i > 0 && c == w.counters[i-1] || ch.DryRun || limitset.IsUnlimited(ch.Limit) || r.Lines[i].Instance || w.owner.hasClaim(c) {
+			continue
+		}
+		check := store.Charge{Rule: ClaimPrefix + c.Rule, Key: c.Key, Limit: store.Unlimited(), Ban: time.Microsecond, Shared: ch.Shared}
+		*r.Add(ledger.Terms{Failure: ledger.FailOpen}), checked = check, append(checked, i)
+	}
+	err := w.owner.Ledger.Decide(ctx, store.Take, r)
+	rival := slices.IndexFunc(r.Charges[own:], refuses)
+	checks := r.Charges[own:]
+	r.Charges, r.Lines, w.asked, w.rivalled = r.Charges[:own], r.Lines[:own], true, rival >= 0
+	switch {
+	case err != nil, slices.ContainsFunc(r.Charges, refuses):
+		return err
+	case w.rivalled:
+		i := checked[rival]
+		w.parkRefused(w.counters[i], r.Charges[i].Cost, refusal{retryAfter: checks[rival].RetryAfter})
+		return ErrClaimed
+	}
+	w.passed(r.Charges)
+	return nil
+}
+
+func refuses(ch store.Charge) bool { return ch.Verdict != store.Fits && !ch.DryRun }
+
+// A refusal is what the store has said to a waiter.
+type refusal struct {
+	retryAfter time.Duration
+	busy       bool // retryAfter is a guess
+	mayClaim   bool // other instances use the counter, and none has a claim on it
 }
 
 // pause returns how long to wait before asking again, after having waited so long.
-func (r Refusal) pause(waited time.Duration) time.Duration {
-	if r.Busy {
+func (r refusal) pause(waited time.Duration) time.Duration {
+	if r.busy {
 		return busyPoll/2 + rand.N(busyPoll)
 	}
-	return min(r.RetryAfter, max(timedPoll, (waited/16).Truncate(timedPoll)), maxPoll)
+	return min(r.retryAfter, max(timedPoll, (waited/16).Truncate(timedPoll)), maxPoll)
 }
 
 // claim is how a line's front is faring.
@@ -51,14 +95,14 @@ type claim struct {
 	until    time.Time // the end of this instance's claim
 }
 
-func (c *claim) frontRefused(w *Waiter, why Refusal, now time.Time) (pause, length time.Duration) {
-	if c.due = now; !why.Busy {
-		c.due = now.Add(why.RetryAfter)
+func (c *claim) frontRefused(w *Waiter, why refusal, now time.Time) (pause, length time.Duration) {
+	if c.due = now; !why.busy {
+		c.due = now.Add(why.retryAfter)
 	}
 	if c.front != w.arrival {
 		c.front, c.since, c.promised = w.arrival, now, c.due
 	}
-	if !why.MayClaim || c.due.Sub(c.promised) < patience {
+	if !why.mayClaim || c.due.Sub(c.promised) < patience {
 		return why.pause(now.Sub(c.since)), 0
 	}
 	pause = why.pause(0)
@@ -70,8 +114,8 @@ func (c *claim) frontRefused(w *Waiter, why Refusal, now time.Time) (pause, leng
 	return pause, length
 }
 
-// Claimed reports whether this instance has a claim on a counter, and so must not check for one.
-func (ls *Lines) Claimed(c Counter) bool {
+// hasClaim reports whether this instance has a claim on a counter, and so must not check for one.
+func (ls *Lines) hasClaim(c Counter) bool {
 	if ls.open.Load() == 0 {
 		return false
 	}

@@ -1,19 +1,24 @@
 package waiters
 
 import (
+	"context"
 	"time"
 
+	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/limitset"
 	"github.com/weir/weir/internal/micros"
 	"github.com/weir/weir/store"
 )
 
-// IsBehind reports whether w has just been parked behind others.
-func (w *Waiter) IsBehind() bool { return w.behind }
-
-// Late reports whether w, just parked behind others, is sure not to pass in the time
-// that is left. charges are all of w's own, and peek must ask the store about them.
-// If w is late they then hold its refusal, with a RetryAfter that counts those ahead.
-func (w *Waiter) Late(left time.Duration, charges []store.Charge, peek func() error) bool {
+// Late reports whether w, just parked behind others, is sure not to pass before ctx's
+// deadline. r then holds its refusal, with a RetryAfter that counts those ahead.
+// gather must make r afresh, since the ledger may change what it decides.
+func (w *Waiter) Late(ctx context.Context, r *ledger.Request, gather func() error) bool {
+	deadline, ok := ctx.Deadline()
+	if !ok || !w.behind || w.asked && gather() != nil {
+		return false
+	}
+	left, charges := time.Until(deadline), r.Charges
 	ahead, due := w.before()
 	latest, costs := max(time.Until(due), 0), make([]int, len(charges))
 	for i := range charges {
@@ -24,14 +29,14 @@ func (w *Waiter) Late(left time.Duration, charges []store.Charge, peek func() er
 			ch.Cost, _ = split(ch.Limit, ahead+costs[i])
 		}
 	}
-	if latest < left || peek() != nil { // most deadlines are far enough to need no call
+	if latest < left || w.owner.Ledger.Decide(ctx, store.Peek, r) != nil { // most deadlines are far enough to need no call
 		return false
 	}
 	stillAhead, _ := w.before()
 	late := false
 	for i := range charges {
 		ch := &charges[i]
-		if ch.Verdict == store.Busy || ch.Verdict == store.Unsettled || costs[i] > 0 && stillAhead < ahead {
+		if isGuess(ch) || costs[i] > 0 && stillAhead < ahead {
 			ch.Verdict, ch.RetryAfter, ch.ResetAfter = store.Fits, 0, 1 // a guess, or it counts some twice
 		}
 		if costs[i] > 0 {
@@ -55,8 +60,8 @@ func (w *Waiter) before() (cost int, due time.Time) {
 // competesFor reports whether those ahead are sure to use up the counter of a charge.
 // They may get an estimate back, and a leaky bucket's queue is the store's business.
 func (w *Waiter) competesFor(ch *store.Charge) bool {
-	return ch.Rule == w.line.counter.Rule && ch.Limit.Window() > 0 && !ch.Provisional &&
-		ch.Limit.Algorithm() != store.AlgLeakyBucket
+	return ch.Rule == w.line.counter.Rule && limitset.IsRate(ch.Limit) && !limitset.IsLeaky(ch.Limit) &&
+		!ch.Provisional && ch.Limit.Admits(ch.Cost)
 }
 
 // split divides an amount that may be more than a limit holds into a part that the

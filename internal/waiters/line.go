@@ -1,4 +1,4 @@
-// Package waiters says who is next. It never calls a store itself.
+// Package waiters says who is next.
 //
 // A caller that is refused stands in the line of the counter that refused it, and
 // later callers for that counter stand behind. Only the front of a line asks the
@@ -14,13 +14,20 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/limitset"
+	"github.com/weir/weir/store"
 )
 
 // A Counter stands for all the limits of one rule and key.
 type Counter struct{ Rule, Key string }
 
-// Lines holds one limiter's waiters. The zero value is ready, and safe for concurrent use.
+// Lines holds one limiter's waiters. It is safe for concurrent use.
 type Lines struct {
+	// Ledger must be set before the first waiter arrives.
+	Ledger *ledger.Ledger
+
 	arrivals atomic.Uint64
 	releases atomic.Uint64 // counted only while somebody is present
 	present  atomic.Int64  // waiters, in a line or not
@@ -31,11 +38,17 @@ type Lines struct {
 	queues map[Counter]*queue
 }
 
-// Idle reports that nobody waits, so that Release has nothing to do.
-func (ls *Lines) Idle() bool { return ls.present.Load() == 0 }
+// Settled wakes those who wait for what has just been released or refunded. There is
+// a counter for each charge.
+func (ls *Lines) Settled(charges []store.Charge, counters []Counter) {
+	for i := 0; i < len(charges) && ls.present.Load() > 0; i++ {
+		if ch := &charges[i]; limitset.IsConcurrent(ch.Limit) || ch.Final < ch.Cost || ch.Provisional {
+			ls.release(counters[i])
+		}
+	}
+}
 
-// Release says that something was given back to a counter.
-func (ls *Lines) Release(c Counter) {
+func (ls *Lines) release(c Counter) {
 	release := ls.releases.Add(1)
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
@@ -69,16 +82,16 @@ type line struct {
 	// Those that have been called are out of the heap while they ask the store.
 	asking      int
 	firstAsking uint64
-	room        Room // the least that they have left behind
+	room        room // the least that they have left behind
 
 	released uint64 // the last of Lines.releases that may have made room here
 	claim    claim
 }
 
-// Room is what a counter had left after a waiter passed.
-type Room struct{ Cost, Requests int }
+// A room is what a counter had left after a waiter passed.
+type room struct{ cost, requests int }
 
-var anyRoom = Room{math.MaxInt, math.MaxInt}
+var anyRoom = room{math.MaxInt, math.MaxInt}
 
 func (ls *Lines) lineFor(c Counter) *line {
 	if ls.lines[c] == nil {
@@ -103,8 +116,8 @@ func (l *line) advance() {
 	if l.asking > 0 {
 		return
 	}
-	room := l.room
-	l.room = Room{}
+	spare := l.room
+	l.room = room{}
 	if len(l.parked) == 0 {
 		if left := time.Until(l.claim.until); left > 0 {
 			l.advanceIn(left) // this instance must go on knowing the claim for its own
@@ -118,7 +131,7 @@ func (l *line) advance() {
 		return
 	}
 	front := l.parked[0]
-	fits := room.take(front)
+	fits := spare.take(front)
 	if left := time.Until(front.askAt); left > 0 && front.seen >= l.released && !fits {
 		l.advanceIn(left)
 		return
@@ -126,18 +139,18 @@ func (l *line) advance() {
 	// All who are known to fit ask together. One at a time, a line could move no
 	// faster than the store's round trip, whatever the limit.
 	l.firstAsking, l.room = front.arrival, anyRoom
-	for l.call(); len(l.parked) > 0 && room.take(l.parked[0]); {
+	for l.call(); len(l.parked) > 0 && spare.take(l.parked[0]); {
 		l.call()
 	}
 }
 
 // take reports whether w fits. If not, nobody behind it does either.
-func (r *Room) take(w *Waiter) bool {
-	if r.Requests <= 0 || r.Cost < max(w.cost, 1) {
-		*r = Room{}
+func (r *room) take(w *Waiter) bool {
+	if r.requests <= 0 || r.cost < max(w.cost, 1) {
+		*r = room{}
 		return false
 	}
-	r.Cost, r.Requests = r.Cost-w.cost, r.Requests-1
+	r.cost, r.requests = r.cost-w.cost, r.requests-1
 	return true
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/sibling"
 	"github.com/weir/weir/store"
 )
 
@@ -136,7 +137,7 @@ func (d *dashboard) overrideFor(in input) (core.Override, target, error) {
 // that the store did not confirm is logged too, since it may have been made.
 func (d *dashboard) apply(r *http.Request, c change, do func(context.Context) error) error {
 	ctx := context.WithoutCancel(r.Context())
-	log := d.lim.Logger().With("action", c.Action, "rule", c.Rule)
+	log := sibling.Of(d.lim).Logger().With("action", c.Action, "rule", c.Rule)
 	switch {
 	case c.Key != "":
 		log = log.With("key", c.Key)

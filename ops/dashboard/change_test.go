@@ -8,10 +8,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/keytext"
 )
 
-var short = core.KeyOf(secret).String()
+var short = keytext.Shorten(secret)
 
 func TestChanges(t *testing.T) {
 	tests := []struct {

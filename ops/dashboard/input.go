@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/keytext"
+	"github.com/weir/weir/internal/sibling"
 )
 
 const maxBodyBytes = 64 << 10
@@ -82,10 +84,10 @@ func (d *dashboard) subjectOf(in input) (s subject, err error) {
 	case s.key == "":
 		return s, nil
 	case s.rule.Keyed:
-		counted, err := d.lim.CountedKey(in.Rule, s.key)
-		s.shown = counted.String()
+		var err error
+		_, s.shown, err = sibling.Of(d.lim).Key(in.Rule, s.key)
 		return s, err
-	case s.key == core.KeyOf("").Whole():
+	case s.key == keytext.Global:
 		return subject{rule: s.rule}, nil
 	default:
 		return s, fmt.Errorf("rule %q has one counter for everybody and no keys; leave the key out", in.Rule)

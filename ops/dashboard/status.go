@@ -4,6 +4,8 @@ import (
 	"net/http"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/keytext"
+	"github.com/weir/weir/internal/sibling"
 	"github.com/weir/weir/store"
 )
 
@@ -80,10 +82,10 @@ func (d *dashboard) status(r *http.Request) (status, error) {
 func (d *dashboard) mostRefused(rule string, overrides overrideIndex) []keyView {
 	list := []keyView{}
 	for _, k := range d.refused.most(rule, keysPerRule) {
-		shown := core.KeyOf(k.key).String()
+		shown := keytext.Shorten(k.key)
 		if shown != k.key { // its rule may know it for a route, which is no secret
-			if key, err := d.lim.CountedKey(rule, k.key); err == nil {
-				shown = key.String()
+			if _, text, err := sibling.Of(d.lim).Key(rule, k.key); err == nil {
+				shown = text
 			}
 		}
 		list = append(list, keyView{

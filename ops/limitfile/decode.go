@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/keytext"
 )
 
 var ruleFields = []string{"limits", "plans", "keys", "ban", "dry_run"}
@@ -102,7 +103,7 @@ func (d *document) namedLimits(at place, field entry) (map[string][]core.Limit, 
 		limits, err := limitsOf(e)
 		if err != nil {
 			if at.field == "keys" {
-				at.name = core.KeyOf(at.name).String()
+				at.name = keytext.Shorten(at.name)
 			}
 			err.Err = fmt.Errorf("%s %q: %w", strings.TrimSuffix(at.field, "s"), at.name, err.Err)
 			return nil, err

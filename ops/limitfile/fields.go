@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/keytext"
 )
 
 // fieldsOf returns which of the known fields each entry of n is. Case and the
@@ -48,7 +49,7 @@ func isTypo(a, b string) bool {
 func shown(e entry) string {
 	_, err := core.ParseLimit(e.value.word.text)
 	if e.value.shape == null || e.value.shape == list || err == nil || mayBeSecret(e.name) {
-		return core.KeyOf(e.name.text).String()
+		return keytext.Shorten(e.name.text)
 	}
 	return e.name.text
 }

@@ -23,6 +23,7 @@ import (
 	"fmt"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/keytext"
 )
 
 // maxSize is the size in bytes of the largest file, with each alias counted as
@@ -71,7 +72,7 @@ func (v version) apply(name string, configure func(*document) error) error {
 	if wrong, ok := errors.AsType[*core.ConfigError](err); ok {
 		line := doc.lineOf(wrong)
 		if errors.Is(wrong, core.ErrUnknownRule) && looksRandom(wrong.Rule) {
-			wrong.Rule = core.KeyOf(wrong.Rule).String() // a key where a rule's name belongs
+			wrong.Rule = keytext.Shorten(wrong.Rule) // a key where a rule's name belongs
 		}
 		// A ConfigError holds the whole key, so only its text and cause go on.
 		return &Error{name, line, described{wrong.Error(), wrong.Err}}

@@ -3,7 +3,7 @@ package limitfile
 import (
 	"go.yaml.in/yaml/v3"
 
-	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/keytext"
 )
 
 // maxDepth leaves room above the deepest valid file: rules, a rule, its keys, a list, merges.
@@ -132,7 +132,7 @@ func (n *node) pair(content []*yaml.Node) *Error {
 		case y.Anchor != "":
 			return errorAt(y.Line, "an anchor cannot stand before a name; put it after the colon, or put quotes around a name that begins with &")
 		case repeated:
-			return errorAt(y.Line, "%q is also on line %d; keep one", core.KeyOf(e.name.text).String(), first)
+			return errorAt(y.Line, "%q is also on line %d; keep one", keytext.Shorten(e.name.text), first)
 		case y.Tag != "!!merge":
 			n.entries = append(n.entries, e)
 		case e.value.shape == list:

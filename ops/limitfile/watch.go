@@ -26,8 +26,8 @@ func WithClient(c *http.Client) Option { return func(w *watcher) { w.client = c 
 // service may choose to start on the code's limits. Use one watch for a limiter.
 //
 // A change is applied once the file has been still for a second. A file that
-// is missing or wrong leaves the last good limits in force, and is reported to
-// [core.Limiter.ReloadFailed] then and every minute until it is mended.
+// is missing or wrong leaves the last good limits in force, and shows in
+// the log and [core.Stats] then and every minute until it is mended.
 //
 // The first lines of a YAML file can be a valid file. To guard against a writer
 // that dies midway, end the file with a line "...": after one such file, the

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/sibling"
 )
 
 const (
@@ -49,7 +50,7 @@ func (w *watcher) run(ctx context.Context) {
 			continue
 		}
 		if err := w.load(v); err != nil {
-			w.lim.ReloadFailed(err)
+			sibling.Of(w.lim).ReloadFailed(err)
 		}
 	}
 }
@@ -85,7 +86,7 @@ func (w *watcher) load(v version) error {
 		return nil
 	})
 	if err == nil && changed {
-		w.lim.Logger().Info("weir: limits loaded", "file", w.name)
+		sibling.Of(w.lim).Logger().Info("weir: limits loaded", "file", w.name)
 	}
 	return err
 }

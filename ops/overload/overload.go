@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/sibling"
 )
 
 // An Option configures [Watch].
@@ -50,7 +51,7 @@ func Watch(ctx context.Context, lim *core.Limiter, rule string, signal func() fl
 	if err != nil {
 		return fmt.Errorf("weir: rule %q: %w", rule, err)
 	}
-	if err := lim.Scale(rule, 1); err != nil {
+	if err := sibling.Of(lim).Scale(rule, 1); err != nil {
 		return err
 	}
 	(&watch{controller: c, lim: lim, rule: rule, signal: signal}).start(ctx)

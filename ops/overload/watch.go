@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/sibling"
 )
 
 // takers is how many goroutines wait for the ticks. One that a timer wakes runs
@@ -73,7 +74,7 @@ func (w *watch) tick(ctx context.Context) {
 	}
 	w.mu.Unlock()
 
-	switch log := w.lim.Logger(); {
+	switch log := sibling.Of(w.lim).Logger(); {
 	case lost:
 		log.Warn("weir: the load signal gives NaN or hangs; the limits will not be lowered until it gives a number", "rule", w.rule)
 	case before == 1 && after < 1:
@@ -84,4 +85,4 @@ func (w *watch) tick(ctx context.Context) {
 }
 
 // scale cannot fail: Watch has tried the rule, and a share is between the floor and 1.
-func (w *watch) scale(share float64) { _ = w.lim.Scale(w.rule, share) }
+func (w *watch) scale(share float64) { _ = sibling.Of(w.lim).Scale(w.rule, share) }

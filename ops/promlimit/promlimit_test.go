@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/sibling"
 	"github.com/weir/weir/keyfunc"
 	"github.com/weir/weir/ops/promlimit"
 )
@@ -78,10 +79,10 @@ func TestInMemory(t *testing.T) {
 	if _, err := policy.Allow(t.Context(), secret); err != nil {
 		t.Fatal(err)
 	}
-	if err := lim.Scale(`a "b" \ é`, 0.5); err != nil {
+	if err := sibling.Of(lim).Scale(`a "b" \ é`, 0.5); err != nil {
 		t.Fatal(err)
 	}
-	lim.ReloadFailed(errors.New("no such file"))
+	sibling.Of(lim).ReloadFailed(errors.New("no such file"))
 	got := scrape(t, lim)
 	expect(t, got, map[string]float64{
 		`weir_decisions_total{result="allowed",rule="api"}`: 3,

@@ -46,7 +46,8 @@ type Store struct {
 	grain       atomic.Int32 // of new marks
 	mergedUntil atomic.Int64 // when the grain last returned to zero; 0 if it never left
 
-	sweeper sweeper
+	sweeper  sweeper
+	attached atomic.Value // see sibling.Attached
 
 	_            [64]byte // what follows is written; what precedes is read by every decision
 	counterBytes atomic.Int64

@@ -1,10 +1,22 @@
 package memstore
 
-import "github.com/weir/weir/store"
+import (
+	"sync/atomic"
 
-// A Meter is one rule's short way into a Store, which also counts the answers.
-// Package core uses it for a policy of one limit; programs need not.
-type Meter struct {
+	"github.com/weir/weir/internal/sibling"
+	"github.com/weir/weir/store"
+)
+
+func init() {
+	sibling.NewMeter = func(memory store.Store, rule string) sibling.Meter {
+		s := memory.(*Store)
+		return &meter{s, s.hashRule(rule), make([]tally, len(s.shards))}
+	}
+	sibling.Attached = func(memory store.Store) *atomic.Value { return &memory.(*Store).attached }
+}
+
+// A meter is a [sibling.Meter].
+type meter struct {
 	store    *Store
 	ruleHash uint64
 	tallies  []tally // by shard, and under its lock, which spares an atomic operation
@@ -14,16 +26,14 @@ type tally struct{ taken, refused uint64 }
 
 func (t *tally) add(more tally) { t.taken, t.refused = t.taken+more.taken, t.refused+more.refused }
 
-// Meter returns a new meter for a rule.
-func (s *Store) Meter(rule string) *Meter {
-	return &Meter{s, s.hashRule(rule), make([]tally, len(s.shards))}
+func (m *meter) Take(key string, limit store.Limit, shared bool) store.Result {
+	ch := store.Charge{Key: key, Limit: limit, Cost: 1, Shared: shared}
+	m.store.takeOne(m.ruleHash, &ch, m)
+	return ch.Result
 }
 
-// Take is [Store.Apply] of [store.Take] for one charge of the rule, which has no Ban.
-func (m *Meter) Take(ch *store.Charge) { m.store.takeOne(m.ruleHash, ch, m) }
-
 // takeOne has nothing to order, and nothing to look at first. m may be nil.
-func (s *Store) takeOne(ruleHash uint64, ch *store.Charge, m *Meter) {
+func (s *Store) takeOne(ruleHash uint64, ch *store.Charge, m *meter) {
 	step := step{store: s, op: store.Take, now: s.clock.Elapsed()}
 	hash := s.hash(ruleHash, ch.Key)
 	i := s.shardIndex(hash)
@@ -47,15 +57,14 @@ func (s *Store) takeOne(ruleHash uint64, ch *store.Charge, m *Meter) {
 }
 
 // seat hands the last meter what it has counted in shard i, and starts on m's tally.
-func (sh *shard) seat(m *Meter, i int) {
+func (sh *shard) seat(m *meter, i int) {
 	if sh.meter != nil {
 		sh.meter.tallies[i].add(sh.tally)
 	}
 	sh.meter, sh.tally = m, tally{}
 }
 
-// Counts returns how many charges m has taken and refused.
-func (m *Meter) Counts() (taken, refused uint64) {
+func (m *meter) Counts() (taken, refused uint64) {
 	var total tally
 	for i := range m.tallies {
 		sh := &m.store.shards[i]

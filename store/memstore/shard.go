@@ -14,7 +14,7 @@ type shard struct {
 	openSlot int
 
 	// The meter that was here last, and what it has counted since it came.
-	meter *Meter
+	meter *meter
 	tally tally
 	_     [8]byte
 

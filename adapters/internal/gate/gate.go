@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/sibling"
 	"github.com/weir/weir/keyfunc"
 )
 
@@ -46,7 +47,7 @@ func New[H any, O ~func(*Gate[H])](p *core.Policy, opts []O) *Gate[H] {
 
 // NeedPolicy returns p, and panics if there is none.
 func NeedPolicy(p *core.Policy) *core.Policy {
-	if p == nil || p.Limiter() == nil {
+	if sibling.Of(p) == nil {
 		panic(`weir: the policy is nil or empty; make one with core.New().Policy(core.By("ip", keyfunc.IP(), core.PerMinute(100)))`)
 	}
 	return p
@@ -111,7 +112,7 @@ func (s *Settings) Check(h http.Header, r *http.Request, router keyfunc.Router, 
 	} else if refused, ok := errors.AsType[*core.RefusedError](v.Err); ok {
 		v.Decision, v.Err = refused.Decision, nil
 	} else if call.Cost < 0 || errors.Is(v.Err, core.ErrUnknownRule) { // core has logged the others
-		s.Policy.Limiter().Logger().Error("weir: Check got a bad Call, and answers 500", "error", v.Err)
+		sibling.Of(s.Policy).Logger().Error("weir: Check got a bad Call, and answers 500", "error", v.Err)
 	}
 	if v.Decision.Allowed {
 		s.show(h, &v.Shown, nil)

@@ -1,0 +1,54 @@
+// Package sibling is what weir's own packages may ask of core and memstore, and programs
+// may not. Those two fill in its variables when they are initialised. Nothing in
+// internal/ imports core, so core's types appear here as any.
+package sibling
+
+import (
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir/weir/store"
+)
+
+// A Limiter is the other side of a core.Limiter.
+type Limiter interface {
+	Logger() *slog.Logger
+
+	// Scale multiplies the limits of an Instance rule by factor, which is above 0 and
+	// at most 1. No limit falls below 1.
+	Scale(rule string, factor float64) error
+
+	// ReloadFailed logs that a new Config could not be had, and counts it.
+	ReloadFailed(err error)
+
+	// Key returns the key that text stands for in a rule, and how that may be shown.
+	Key(rule, text string) (key, shown string, err error)
+}
+
+var (
+	// Of takes a *core.Limiter or a *core.Policy. It returns nil for a policy that no limiter made.
+	Of func(limiterOrPolicy any) Limiter
+
+	// Send is Acquire, with Wait, for a request that this program is about to send, and
+	// returns a *core.Ticket. keyfunc.Given and keyfunc.Route give the request's host. pause
+	// makes the calls with the same host and keys wait, on every instance.
+	Send func(policy any, r *http.Request) (ticket any, pause func(time.Duration), err error)
+
+	// NewMeter takes a *memstore.Store.
+	NewMeter func(memory store.Store, rule string) Meter
+
+	// Attached returns a place in a *memstore.Store for what its limiters share.
+	Attached func(memory store.Store) *atomic.Value
+)
+
+// A Meter is one rule's short way into a memory store, which also counts the answers.
+type Meter interface {
+	// Take is [store.Take] of one charge that costs 1 and has no Ban. It takes no
+	// Charge, which a call through an interface would move to the heap.
+	Take(key string, limit store.Limit, shared bool) store.Result
+
+	// Counts returns how many charges it has taken and refused.
+	Counts() (taken, refused uint64)
+}

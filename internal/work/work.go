@@ -1,0 +1,131 @@
+// Package work follows an allowed request until it ends. It then settles the request's
+// charges, releases its slots, tells its breakers and wakes whoever waits for that.
+package work
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir/weir/internal/breaker"
+	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/waiters"
+)
+
+// StatusClientLeft is nginx's status for a request that its client gave up.
+const StatusClientLeft = 499
+
+var errTimeout = fmt.Errorf("weir: the breaker's timeout has passed: %w", context.DeadlineExceeded)
+
+// A Tracker is what all the work of one limiter shares.
+type Tracker struct {
+	Ledger  *ledger.Ledger
+	Waiters *waiters.Lines
+
+	open    atomic.Int64 // watched work that has not ended
+	ticking atomic.Bool
+	dropped atomic.Pointer[droppedWork]
+}
+
+// Held is what a request has taken, and how it came.
+type Held struct {
+	ledger.Request
+	Counters []waiters.Counter // one for each charge
+	Guards   breaker.Guards
+
+	Settles  bool // some charge is Provisional
+	Incoming bool // it is part of a request that is being served, and hears what that reports
+	Direct   bool // it has no HTTP request, whose context it would be sure to run under
+
+	// Unsettled, if it is not nil, is called if the work ends without being settled.
+	Unsettled func()
+}
+
+// Work is safe for concurrent use.
+type Work struct {
+	tracker     *Tracker
+	parent, ctx context.Context
+	cancel      context.CancelFunc // of the breaker's deadline
+	deadline    time.Time
+	Notes       *Notes // nil unless it settles or has a breaker
+
+	// The end of parent says something about the work only if that runs under it.
+	usesContext, detached atomic.Bool
+
+	mu            sync.Mutex
+	held          Held
+	settled, done bool
+	watched       bool // counted in tracker.open
+	keepers       int  // calls of KeepSlots that are not yet released
+	stopWaiting   func() bool
+}
+
+// Start returns work that has to be ended.
+func (t *Tracker) Start(ctx context.Context, h Held) *Work {
+	w := &Work{tracker: t, parent: ctx, ctx: ctx, held: h}
+	w.usesContext.Store(!h.Direct)
+	if h.Settles || len(h.Guards) > 0 {
+		w.ctx, w.Notes = withNotes(ctx, !h.Incoming)
+	}
+	if timeout := h.Guards.Timeout(); timeout > 0 {
+		w.deadline = time.Now().Add(timeout)
+		w.ctx, w.cancel = context.WithDeadlineCause(w.ctx, w.deadline, errTimeout)
+	}
+	return w
+}
+
+// Context returns the context to do the work with.
+func (w *Work) Context() context.Context {
+	w.usesContext.Store(true)
+	return w.ctx
+}
+
+// Values returns the same context for its values, with no word on where the work runs.
+func (w *Work) Values() context.Context { return w.ctx }
+
+// Detach says that the context may yet end for no reason that concerns the work.
+func (w *Work) Detach() {
+	if w.parent.Err() == nil {
+		w.detached.Store(true)
+	}
+}
+
+// TimedOut reports whether the context has ended by a breaker's timeout.
+func (w *Work) TimedOut() bool {
+	return w.cancel != nil && errors.Is(context.Cause(w.ctx), errTimeout)
+}
+
+func (w *Work) parentErr() error {
+	if w.detached.Load() || !w.usesContext.Load() {
+		return nil
+	}
+	return w.parent.Err()
+}
+
+// Status returns the status to settle by, given that of the response or 0 for none.
+func (w *Work) Status(written int) int {
+	if errors.Is(w.parentErr(), context.Canceled) && (written == 0 || written >= 500) {
+		return StatusClientLeft
+	}
+	return cmp.Or(written, http.StatusOK)
+}
+
+// verdict is what a breaker makes of the work's end.
+func (w *Work) verdict(status int) breaker.Outcome {
+	switch {
+	case len(w.held.Guards) == 0:
+		return breaker.Excluded
+	case w.TimedOut(), w.cancel != nil && !w.usesContext.Load() && time.Until(w.deadline) <= 0:
+		return breaker.Failed
+	case errors.Is(w.parentErr(), context.Canceled) || w.Notes.Refused.Load() && status >= http.StatusTooManyRequests:
+		return breaker.Excluded
+	case status >= 500 || w.parentErr() != nil:
+		return breaker.Failed
+	}
+	return breaker.Succeeded
+}
