@@ -1,0 +1,289 @@
+package ledger_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/store"
+	"github.com/weir/weir/store/memstore"
+)
+
+// A server is a shared store on fake time. It counts in a memory store, and adds
+// what [store.Recoverable] promises. Instances reach it through links.
+type server struct {
+	mu       sync.Mutex
+	memory   *memstore.Store
+	boots    int
+	restored map[counter]int
+	largest  int // the most charges in one call
+
+	// applied, if set, hears of each charge that was carried out.
+	applied func(l *link, op store.Op, ch store.Charge)
+}
+
+type counter struct {
+	rule string
+	key  store.Digest
+}
+
+func counterOf(ch store.Charge) counter { return counter{ch.Rule, ch.Digest} }
+
+func newServer() *server {
+	s := new(server)
+	s.restart()
+	return s
+}
+
+// restart empties the server.
+func (s *server) restart() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.memory, s.restored = memstore.New(), map[counter]int{}
+	s.boots++
+}
+
+func (s *server) apply(op store.Op, charges []store.Charge) {
+	if err := s.memory.Apply(context.Background(), op, charges); err != nil {
+		panic(err)
+	}
+}
+
+// look returns what a counter holds, by asking under a limit that it cannot fill.
+func (s *server) look(ch store.Charge) (used int, idleIn time.Duration) {
+	const room = 1 << 30
+	l := ch.Limit
+	if l.Window() == 0 {
+		return 0, 0
+	}
+	roomy := store.FixedWindow(room, l.Window())
+	switch l.Algorithm() {
+	case store.AlgSlidingWindow:
+		roomy = store.SlidingWindow(room, l.Window())
+	case store.AlgTokenBucket:
+		roomy = store.TokenBucket(l.Count(), l.Window(), room)
+	case store.AlgLeakyBucket:
+		roomy = store.LeakyBucket(l.Count(), l.Window(), room-1)
+	}
+	peeks := []store.Charge{{Rule: ch.Rule, Key: string(ch.Digest[:]), Limit: l}, {Rule: ch.Rule, Key: string(ch.Digest[:]), Limit: roomy, MaxWait: 1 << 62}}
+	s.apply(store.Peek, peeks[:1])
+	s.apply(store.Peek, peeks[1:])
+	return room - peeks[1].Remaining, peeks[0].ResetAfter
+}
+
+func (s *server) used(rule, key string, limit store.Limit) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	used, _ := s.look(store.Charge{Rule: rule, Digest: store.DigestOf(key), Limit: limit})
+	return used
+}
+
+// run carries out one call, and needs the lock.
+func (s *server) run(l *link, op store.Op, charges []store.Charge) {
+	s.largest = max(s.largest, len(charges))
+	for i := range charges {
+		charges[i].Key = string(charges[i].Digest[:])
+	}
+	if op == store.Take || op == store.Peek {
+		s.apply(op, charges)
+	}
+	for i := range charges {
+		ch := &charges[i]
+		switch {
+		case op == store.Restore && ch.Ban > 0, op == store.Ban:
+			s.apply(store.Ban, charges[i:i+1])
+		case op == store.Restore:
+			if more := ch.Cost - s.restored[counterOf(*ch)]; more > 0 {
+				s.restored[counterOf(*ch)] = ch.Cost
+				s.apply(store.Settle, []store.Charge{{Rule: ch.Rule, Key: ch.Key, Limit: ch.Limit, Final: more, Age: ch.Age}})
+			}
+		case op == store.Settle:
+			s.apply(op, charges[i:i+1])
+		}
+		used, idleIn := s.look(*ch)
+		if ch.Used = used; op == store.Settle || op == store.Restore {
+			ch.ResetAfter = idleIn
+		}
+		if s.applied != nil {
+			s.applied(l, op, *ch)
+		}
+	}
+}
+
+// A fault is what a link does to the calls that are made while it lasts.
+type fault uint8
+
+const (
+	sound        fault = iota
+	refusing           // they fail at once
+	stalled            // they run when it ends
+	losesRequest       // they never run, which shows when it ends
+	losesReply         // they run at once, which shows when it ends
+	slow               // they run, and are answered after the timeout
+	faults
+)
+
+// A link is one instance's way to a server, and its [store.Recoverable].
+type link struct {
+	*server
+	latency func() time.Duration
+
+	// heard, if set, gets each answer that reaches the instance.
+	heard func(op store.Op, ch store.Charge)
+
+	// These need the server's lock.
+	fault  fault
+	until  time.Time
+	boot   int
+	lostAt time.Time
+	calls  int
+}
+
+func (s *server) link() *link {
+	return &link{server: s, boot: s.boots, latency: func() time.Duration { return time.Millisecond }}
+}
+
+func (l *link) fail(f fault, d time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.fault, l.until = f, time.Now().Add(d)
+}
+
+func (l *link) present() (fault, time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if left := time.Until(l.until); left > 0 {
+		return l.fault, left
+	}
+	return sound, 0
+}
+
+var (
+	errRefused = errors.New("connection refused")
+	errFenced  = errors.New("the call never ran")
+)
+
+type doubt struct {
+	done    chan struct{}
+	charges []store.Charge
+}
+
+func (*doubt) Error() string { return "no answer in time" }
+
+func (d *doubt) Then(f func([]store.Charge)) {
+	go func() {
+		<-d.done
+		f(d.charges)
+	}()
+}
+
+func (l *link) ApplyWithin(ctx context.Context, timeout time.Duration, op store.Op, charges []store.Charge) error {
+	f, left := l.present()
+	if f == refusing {
+		return errRefused
+	}
+	d := &doubt{make(chan struct{}), slices.Clone(charges)}
+	go func() {
+		defer close(d.done)
+		if err := l.travel(f, left, timeout, op, d.charges); err != nil {
+			for i := range d.charges {
+				d.charges[i].Err = err
+			}
+		}
+	}()
+	select {
+	case <-d.done:
+	case <-ctx.Done():
+		return d
+	case <-time.After(timeout):
+		return d
+	}
+	if err := d.charges[0].Err; err != nil {
+		return err
+	}
+	for i := range charges {
+		if charges[i].Result = d.charges[i].Result; l.heard != nil {
+			l.heard(op, charges[i])
+		}
+	}
+	return nil
+}
+
+// travel takes a call to the server and back.
+func (l *link) travel(f fault, left, timeout time.Duration, op store.Op, charges []store.Charge) error {
+	begun := time.Now()
+	time.Sleep(l.latency())
+	if f == stalled || f == losesRequest {
+		time.Sleep(left)
+	}
+	if f == losesRequest {
+		return errFenced
+	}
+	l.mu.Lock()
+	l.calls++
+	if l.notice(); !begun.After(l.lostAt) {
+		l.mu.Unlock()
+		time.Sleep(l.latency())
+		return store.ErrLost
+	}
+	l.run(l, op, charges)
+	l.mu.Unlock()
+	switch f {
+	case losesReply:
+		time.Sleep(left)
+	case slow:
+		time.Sleep(2 * timeout)
+	}
+	time.Sleep(l.latency())
+	return nil
+}
+
+// notice needs the lock.
+func (l *link) notice() {
+	if l.boot != l.boots {
+		l.boot, l.lostAt = l.boots, time.Now()
+	}
+}
+
+func (l *link) LostAt(store.Digest) time.Time {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.lostAt
+}
+
+func (l *link) Healthy() bool {
+	f, _ := l.present()
+	return f == sound
+}
+
+// Join polls, as the Redis store does.
+func (l *link) Join(ctx context.Context, m store.Member) {
+	for {
+		err := errRefused
+		if l.Healthy() {
+			l.mu.Lock()
+			l.notice()
+			l.mu.Unlock()
+			err = nil
+		}
+		m.Synced(0, err)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(500 * time.Millisecond):
+		}
+	}
+}
+
+func (l *link) Reset(ctx context.Context, rule, key string) (bool, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	digest := store.DigestOf(key)
+	return l.memory.Reset(ctx, rule, string(digest[:]))
+}
+
+func (l *link) Apply(context.Context, store.Op, []store.Charge) error { return errors.ErrUnsupported }
+func (l *link) Publish(context.Context, store.Record) error           { return errors.ErrUnsupported }
+func (l *link) Ping(context.Context) error                            { return errors.ErrUnsupported }
