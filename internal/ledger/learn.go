@@ -84,8 +84,11 @@ func (e *entry) learnDecision(ch *store.Charge, used, sent, now float64) {
 	}
 }
 
-// paid returns what the store holds of a window, as far as this instance knows.
+// paid returns what the store holds, as far as this instance knows.
 func (e *entry) paid(now float64) float64 {
+	if e.kind() == bucket {
+		return max(e.until-now, 0) * e.pace()
+	}
 	count, paid := e.own(now)
 	return e.used(now) - count + paid
 }
@@ -106,7 +109,8 @@ func (e *entry) learnUsage(used, until, now float64) {
 	_, paid := e.own(now)
 	e.others = max(used-paid, 0)
 	// What the store no longer has was refunded, or has just left: the earliest go.
-	for i := 0; i < len(marks) && paid > used; i++ {
+	// An estimate that is still open needs its mark, for the receipt.
+	for i := 0; i < len(marks) && paid > used && e.pending() == 0; i++ {
 		gone := min(paid-used, marks[i].paid, marks[i].count)
 		marks[i].count, marks[i].paid, paid = marks[i].count-gone, marks[i].paid-gone, paid-gone
 	}
@@ -136,13 +140,14 @@ func (e *entry) learnWait(amount, at, now float64) {
 	e.setMarks(slices.Insert(marks, i, mark{until: at, count: amount, paid: amount}))
 }
 
-// correct changes what the store is known to hold, by a settlement that it has made.
+// correct follows a settlement in a store that does not say what it holds afterwards.
 func (e *entry) correct(change, now float64) {
 	switch {
+	case change == 0:
 	case e.kind() == bucket:
 		e.until = max(e.until, now) + change/e.pace()
 	case change < 0:
-		e.learnUsage(max(e.paid(now)+change, 0), e.until, e.synced)
+		e.learnUsage(max(e.paid(now)+change, 0), e.until, now)
 	case e.kind() == sliding:
 		e.addMark(mark{until: now + e.window(), count: change, paid: change})
 	case e.until > now:

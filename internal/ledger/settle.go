@@ -54,13 +54,6 @@ func (s *shared) undo(charges []store.Charge) {
 	if len(charges) == 0 {
 		return
 	}
-	now := s.lock()
-	for i := range charges {
-		if e := s.book.find(counterOf(&charges[i])); e != nil && isCounted(&charges[i]) && !s.isLost(e) {
-			s.book.edit(e, now, func() { e.correct(float64(charges[i].Cost), now) }) // for the refund to take off again
-		}
-	}
-	s.unlock()
 	s.doubts.Add(1)
 	go func() {
 		defer s.doubts.Add(-1)
@@ -85,7 +78,7 @@ func (s *shared) settleInStore(ctx context.Context, charges []store.Charge) bool
 		s.noteOutcome(ctx, ch, now)
 		switch {
 		case ch.Err == nil:
-			s.learnSettled(ch, true, sent, now)
+			s.learnSettled(ch, sent, now)
 		case s.doubtOf(ch.Err) != nil:
 			s.oweExtra(&before[i], true, now)
 			doubted = append(doubted, before[i])
@@ -112,7 +105,7 @@ func (s *shared) settledLate(doubted, known []store.Charge, sent float64) {
 		ch := &known[i]
 		before := doubted[slices.IndexFunc(doubted, func(d store.Charge) bool { return counterOf(&d) == counterOf(ch) })]
 		if ch.Err == nil {
-			s.learnSettled(ch, ch.Final < ch.Cost, sent, now)
+			s.learnSettled(ch, sent, now)
 			continue
 		}
 		if s.book.find(counterOf(ch)) != nil && ch.Final > ch.Cost {
@@ -124,7 +117,7 @@ func (s *shared) settledLate(doubted, known []store.Charge, sent float64) {
 }
 
 // learnSettled takes in a settlement that the store has made.
-func (s *shared) learnSettled(ch *store.Charge, corrects bool, sent, now float64) {
+func (s *shared) learnSettled(ch *store.Charge, sent, now float64) {
 	e := s.book.find(counterOf(ch))
 	if e == nil && isCounted(ch) && ch.Final > ch.Cost {
 		e = s.book.open(counterOf(ch), ch.Shared, now)
@@ -136,11 +129,14 @@ func (s *shared) learnSettled(ch *store.Charge, corrects bool, sent, now float64
 		if ch.Final < ch.Cost && !ch.Provisional {
 			e.forgetRefusal()
 		}
-		if corrects && ch.Final != ch.Cost {
+		// An answer that came meanwhile may be the later one. A refund then only
+		// lowers what is known, and anything else only raises it.
+		used, until := float64(ch.Used), now+span(ch.ResetAfter)
+		switch {
+		case s.recoverable == nil:
 			e.correct(float64(ch.Final-ch.Cost), now)
-		}
-		if s.recoverable != nil && sent >= e.synced {
-			e.learnUsage(float64(ch.Used), now+span(ch.ResetAfter), now)
+		case sent >= e.synced || (ch.Final < ch.Cost) == (used < e.paid(now)):
+			e.learnUsage(used, until, now)
 		}
 	})
 	s.sweepBy(e.idleAt(), now)

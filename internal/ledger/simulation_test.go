@@ -329,7 +329,7 @@ func (w *world) heard(in *instance, op store.Op, ch store.Charge) {
 	if op == store.Take {
 		b.left, b.alone, b.heardAt = left, 0, time.Now()
 	} else if ch.Final < ch.Cost {
-		b.left, b.known = max(b.left+ch.Cost-ch.Final, left), b.known-(ch.Cost-ch.Final)
+		b.left, b.known = max(b.left, left), min(b.known, ch.Used)
 	} else {
 		b.left = max(b.left, left)
 	}
