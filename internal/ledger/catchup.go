@@ -75,7 +75,7 @@ func (s *shared) paymentFor(ch *store.Charge) (*payment, error) {
 			return nil, nil
 		case s.paying[e] != nil:
 			return s.paying[e], nil
-		case s.book.pageOf(e.key).down && s.recoverable != nil && !s.remote.Healthy():
+		case s.doubted[e] > 0, s.book.pageOf(e.key).down && s.recoverable != nil && !s.remote.Healthy():
 			s.payAfter(payInterval)
 			return nil, errOwed // the payer finds out when the store is back
 		}

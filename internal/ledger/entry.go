@@ -143,7 +143,8 @@ func (e *entry) markFrom(t float64) *mark {
 
 // addMark adds cost to a window. As in the stores, a large sliding window merges
 // the marks of one slice. Paid and unpaid cost stay apart, for the receipt's sake.
-func (e *entry) addMark(m mark) {
+// It returns when the cost comes back, which is different for each mark.
+func (e *entry) addMark(m mark) (until float64) {
 	marks := e.marks()
 	if n := len(marks); n > 0 {
 		last, l := &marks[n-1], e.limit()
@@ -151,10 +152,12 @@ func (e *entry) addMark(m mark) {
 		m.until = max(m.until, last.until)
 		if e.kind() == fixed || math.Floor(last.until/slice) == math.Floor(m.until/slice) && (last.paid == 0) == (m.paid == 0) {
 			last.until, last.count, last.paid = m.until, last.count+m.count, last.paid+m.paid
-			return
+			return m.until
 		}
+		m.until = max(m.until, last.until+1)
 	}
 	e.setMarks(append(marks, m))
+	return m.until
 }
 
 // trim drops the marks that have come back. A bucket's stays until it is paid.

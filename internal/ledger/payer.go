@@ -31,6 +31,7 @@ const (
 // only while something is owed.
 type payer struct {
 	paying      map[*entry]*payment
+	doubted     map[*entry]int   // how many settlements in doubt it has taken for paid
 	settlements [][]store.Charge // each of one request
 	doubts      atomic.Int64     // calls whose outcome is yet to be acted on
 
@@ -120,7 +121,7 @@ func (s *shared) claimPage(p *page, most int, now float64) (payments []*payment)
 	for ; seen < len(p.chains) && size < most && (p.owing > len(due) || p.refilling); seen++ {
 		p.cursor = (p.cursor + 1) % len(p.chains)
 		for e := p.chains[p.cursor]; e != nil; e = e.next {
-			if s.isDue(e) && s.paying[e] == nil {
+			if s.isDue(e) && !s.inFlight(e) {
 				due, size = append(due, e), size+max(len(e.marks()), 1)
 			}
 		}

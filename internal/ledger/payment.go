@@ -32,8 +32,10 @@ func newPayment(op store.Op, now float64) *payment {
 
 // isDue reports whether the store is behind e, or a payment for e is under way.
 func (s *shared) isDue(e *entry) bool {
-	return e != nil && (e.owes() || s.isLost(e) || len(s.paying) > 0 && s.paying[e] != nil)
+	return e != nil && (e.owes() || s.isLost(e) || s.inFlight(e))
 }
+
+func (s *shared) inFlight(e *entry) bool { return s.paying[e] != nil || s.doubted[e] > 0 }
 
 // opFor returns what a due entry needs first. Lost usage goes back before debts
 // and refunds, which would otherwise be made to an empty counter.

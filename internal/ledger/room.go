@@ -34,7 +34,7 @@ func (s *shared) makeRoom(now float64) {
 				victim = nil
 				break
 			}
-			if worth := e.worth(now); worth < least && s.paying[e] == nil {
+			if worth := e.worth(now); worth < least && !s.inFlight(e) {
 				victim, least = e, worth
 			}
 		}

@@ -178,6 +178,7 @@ var (
 type doubt struct {
 	done    chan struct{}
 	charges []store.Charge
+	heard   func()
 }
 
 func (*doubt) Error() string { return "no answer in time" }
@@ -185,6 +186,7 @@ func (*doubt) Error() string { return "no answer in time" }
 func (d *doubt) Then(f func([]store.Charge)) {
 	go func() {
 		<-d.done
+		d.heard()
 		f(d.charges)
 	}()
 }
@@ -194,7 +196,14 @@ func (l *link) ApplyWithin(ctx context.Context, timeout time.Duration, op store.
 	if f == refusing {
 		return errRefused
 	}
-	d := &doubt{make(chan struct{}), slices.Clone(charges)}
+	d := &doubt{done: make(chan struct{}), charges: slices.Clone(charges)}
+	d.heard = func() {
+		for _, ch := range d.charges {
+			if ch.Err == nil && l.heard != nil && op != store.Take { // a late Take is only undone
+				l.heard(op, ch)
+			}
+		}
+	}
 	go func() {
 		defer close(d.done)
 		if err := l.travel(f, left, timeout, op, d.charges); err != nil {

@@ -72,7 +72,8 @@ func (s *shared) settleInStore(ctx context.Context, charges []store.Charge) bool
 	r.applyTo(inStore, open, func(part []store.Charge) { _ = s.call(ctx, store.Settle, part) })
 
 	now := s.lock()
-	var doubted, failed []store.Charge
+	var doubted []doubtedSettlement
+	var failed []store.Charge
 	for i := range charges {
 		ch := &charges[i]
 		s.noteOutcome(ctx, ch, now)
@@ -80,10 +81,13 @@ func (s *shared) settleInStore(ctx context.Context, charges []store.Charge) bool
 		case ch.Err == nil:
 			s.learnSettled(ch, sent, now)
 		case s.doubtOf(ch.Err) != nil:
-			s.oweExtra(&before[i], true, now)
-			doubted = append(doubted, before[i])
+			d := doubtedSettlement{before[i], s.oweExtra(&before[i], now)}
+			if doubted = append(doubted, d); d.extra.entry != nil {
+				s.book.edit(d.extra.entry, now, func() { d.extra.markFrom(d.extra.until).paid += d.extra.amount })
+				s.doubted[d.extra.entry]++
+			}
 		default:
-			s.oweExtra(&before[i], false, now)
+			s.oweExtra(&before[i], now)
 			failed = append(failed, before[i])
 		}
 	}
@@ -96,22 +100,36 @@ func (s *shared) settleInStore(ctx context.Context, charges []store.Charge) bool
 	return len(doubted)+len(failed) == 0
 }
 
-// settledLate follows settlements that were in doubt, whose extra cost was taken for paid.
-func (s *shared) settledLate(doubted, known []store.Charge, sent float64) {
+// A doubtedSettlement's extra cost is taken for paid until its outcome is known.
+type doubtedSettlement struct {
+	store.Charge
+	extra item
+}
+
+func (s *shared) settledLate(doubted []doubtedSettlement, known []store.Charge, sent float64) {
 	now := s.lock()
 	defer s.unlock()
 	var failed []store.Charge
 	for i := range known {
 		ch := &known[i]
-		before := doubted[slices.IndexFunc(doubted, func(d store.Charge) bool { return counterOf(&d) == counterOf(ch) })]
+		d := doubted[slices.IndexFunc(doubted, func(d doubtedSettlement) bool { return counterOf(&d.Charge) == counterOf(ch) })]
 		if ch.Err == nil {
 			s.learnSettled(ch, sent, now)
+		} else {
+			failed = append(failed, d.Charge)
+		}
+		e := d.extra.entry
+		if e == nil {
 			continue
 		}
-		if s.book.find(counterOf(ch)) != nil && ch.Final > ch.Cost {
-			s.owe(counterOf(ch), &before, now, func(e *entry) { e.unpay(sent+e.window(), float64(ch.Final-ch.Cost), now) })
+		if s.doubted[e]--; s.doubted[e] == 0 {
+			delete(s.doubted, e)
 		}
-		failed = append(failed, before)
+		if ch.Err != nil && !e.dropped() {
+			s.book.edit(e, now, func() { e.unpay(d.extra.until, d.extra.amount, now) })
+			s.payAfter(payInterval)
+		}
+		s.refillIfLost(e)
 	}
 	s.queue(failed)
 }
@@ -144,16 +162,11 @@ func (s *shared) learnSettled(ch *store.Charge, sent, now float64) {
 
 // oweExtra turns what a settlement adds into a mark, where it counts against the
 // share and is merged with the counter's other debts.
-func (s *shared) oweExtra(ch *store.Charge, paid bool, now float64) {
-	extra := float64(ch.Final - ch.Cost)
-	if extra <= 0 || !isCounted(ch) {
-		return
+func (s *shared) oweExtra(ch *store.Charge, now float64) (extra item) {
+	if extra.amount = float64(ch.Final - ch.Cost); extra.amount > 0 && isCounted(ch) {
+		extra.entry = s.owe(counterOf(ch), ch, now, func(e *entry) { extra.until = s.shareOf(e).serve(extra.amount, now) })
 	}
-	s.owe(counterOf(ch), ch, now, func(e *entry) {
-		if until := s.shareOf(e).serve(extra, now); paid {
-			e.markFrom(until).paid += extra
-		}
-	})
+	return extra
 }
 
 // queue keeps what is left of failed settlements once their extra cost is a mark:

@@ -112,6 +112,9 @@ func (s share) judge(ch *store.Charge, now float64) (excess bool) {
 		return s.room(t, ask) >= ask && s.delay(t) <= maxWait
 	}))
 	lone := s.lone(now)
+	if s.kind() == bucket {
+		lone += (s.weight() - 1) * s.served // what the others have served is only a guess
+	}
 	if lone >= ask && s.delay(now) <= maxWait {
 		wait = min(wait, maxShareWait)
 	}
@@ -146,8 +149,7 @@ func (s share) serve(cost, now float64) (until float64) {
 	default:
 		until = now + s.window()
 	}
-	s.addMark(mark{until: until, count: cost})
-	return until
+	return s.addMark(mark{until: until, count: cost})
 }
 
 // giveBack takes a refund off what serve charged, by the rules of [store.Settle].

@@ -49,7 +49,7 @@ func newShared(st store.Store, c Config) *shared {
 	s.book.seed, s.book.maxBytes = maphash.MakeSeed(), maxBytes
 	s.fleet.leave = func() {}
 	s.fleet.instances.Store(int64(c.Instances))
-	s.paying = map[*entry]*payment{}
+	s.paying, s.doubted = map[*entry]*payment{}, map[*entry]int{}
 	return s
 }
 
