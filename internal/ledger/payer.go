@@ -98,6 +98,7 @@ func (s *shared) payRound() (again bool) {
 	for i := 0; i < len(s.book.pages) && (sent < budget || sent == n); i++ {
 		now = s.lock()
 		s.nextPage = (s.nextPage + 1) % len(s.book.pages)
+		s.noteLoss(store.Digest{byte(s.nextPage)})
 		payments := s.claimPage(&s.book.pages[s.nextPage], each, now)
 		s.unlock()
 		for _, p := range payments {

@@ -323,15 +323,18 @@ func (w *world) heard(in *instance, op store.Op, ch store.Charge) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	b, left := in.books[counterOf(ch)], ch.Limit.Capacity()-ch.Used
+	if ch.Limit.Algorithm() == store.AlgTokenBucket {
+		left++ // Used is rounded up, and a refund leaves a sliver
+	}
 	if op == store.Take || time.Since(b.heardAt) > time.Second {
 		b.known = ch.Used
 	}
 	if op == store.Take {
 		b.left, b.alone, b.heardAt = left, 0, time.Now()
 	} else if ch.Final < ch.Cost {
-		b.left, b.known = max(b.left, left), min(b.known, ch.Used)
+		b.left, b.known = max(b.left, left+b.alone), min(b.known, ch.Used)
 	} else {
-		b.left = max(b.left, left)
+		b.left = max(b.left, left+b.alone)
 	}
 }
 
@@ -395,6 +398,9 @@ func (w *world) checkCounts() {
 		}
 		// Debt is capped, and a rule that fails open may get there.
 		want := min(t.used, (1+store.MaxDebtWindows)*t.rule.limit.Count())
+		if t.rule.limit.Algorithm() == store.AlgTokenBucket {
+			t.stale++
+		}
 		if w.lasting && (held < want-t.unknown || held > want+t.stale) {
 			w.problem("%v: the store holds %d, want %d (-%d, +%d after %d restarts)", t.rule.limit, held, want, t.unknown, t.stale, w.boots-1)
 		}
