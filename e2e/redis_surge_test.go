@@ -36,6 +36,7 @@ type redisSurge struct {
 
 	customers atomic.Int64
 	admitted  map[string]*atomic.Int64 // by each cap
+	held      sync.Map                 // of the caps' tickets, which would be released if collected
 }
 
 func redisCaps() map[string]core.Limit {
@@ -80,6 +81,10 @@ func redisStartSurge(t *testing.T, fleet []*core.Limiter) *redisSurge {
 	}
 	for name, limit := range redisCaps() {
 		redisWithin(t, redisPatience, "the caps are used up", func() bool { return int(s.admitted[name].Load()) >= limit.Capacity() })
+		for _, lim := range fleet {
+			_, err := lim.Lookup(t.Context(), name, "", "")
+			redisMust(t, err)
+		}
 	}
 	return s
 }
@@ -101,6 +106,7 @@ func (s *redisSurge) press(p *core.Policy, name string) {
 		s.t.Errorf("%s: %v", name, err)
 	} else if ticket.Allowed {
 		s.admitted[name].Add(1)
+		s.held.Store(ticket, nil)
 	}
 }
 
@@ -138,15 +144,21 @@ func (s *redisSurge) recovers() {
 	s.t.Logf("shared counting was back after %v", time.Since(start).Round(time.Millisecond))
 }
 
-// check ends the surge, and holds it to the bound in docs/redis.md for a Redis
-// that has lost its counters so many times.
+// check ends the surge, and holds it to the bounds in docs/redis.md: no cap admits
+// more, but for slots, and every customer is counted once.
 func (s *redisSurge) check(losses int, auditor *core.Limiter) {
 	s.t.Helper()
 	s.goOn(100)
 	s.stop()
+	for _, lim := range s.fleet {
+		redisWithin(s.t, redisRecovery, "all is paid", func() bool { return lim.Stats().Owed == 0 })
+	}
 	for name, limit := range redisCaps() {
 		n := limit.Capacity()
-		bound := (1+losses)*n + redisInstances*((n+redisInstances-1)/redisInstances)
+		bound := n // every instance has seen it spent
+		if name == "concurrent" {
+			bound = (1+losses)*n + redisInstances*((n+redisInstances-1)/redisInstances)
+		}
 		if got := int(s.admitted[name].Load()); got > bound {
 			s.t.Errorf("%v admitted %d, want at most %d", limit, got, bound)
 		}
@@ -165,7 +177,7 @@ func (s *redisSurge) check(losses int, auditor *core.Limiter) {
 			}
 		}
 	}
-	if counted < 50 {
-		s.t.Errorf("Redis has counted only %d of %d customers", counted, s.customers.Load())
+	if all := int(s.customers.Load()); counted != all {
+		s.t.Errorf("Redis has counted %d of %d customers", counted, all)
 	}
 }

@@ -112,7 +112,7 @@ func sell(ctx context.Context, shops []*shop, private *redisserver.Server, secon
 		case private != nil && second == seconds*2/5:
 			private.Kill()
 			rec.killed = time.Since(c.start)
-			chart.event("Redis is killed: each instance counts in its own memory")
+			chart.event("Redis is killed: each instance serves its share")
 		case private != nil && second == seconds*3/5:
 			rec.restarted = time.Since(c.start)
 			if err = private.Restart(); err == nil {

@@ -11,7 +11,8 @@ import (
 	"github.com/weir/weir/internal/redistest"
 )
 
-// A counter is one of a rule's counters. Its limit for one instance without Redis is alone.
+// A counter is one of a rule's counters. Alone is the most that one instance admits in a
+// second without Redis: its share of a limit that all use, or a client's own pace.
 type counter struct {
 	name         string
 	limit, alone int
@@ -50,8 +51,11 @@ func busiest(visits []visit) (most int) {
 	return most
 }
 
-// checkLimits holds each place that counts to its own limit: each life of Redis,
-// and each instance's memory. The bound through an outage is their sum.
+// settling is how long after its restart every instance is back with Redis, on a busy machine.
+const settling = 3 * time.Second
+
+// checkLimits holds Redis to each limit, across its restart too, and each instance to
+// what it may admit alone. In a second that has both, only the shares come on top.
 func checkLimits(t *testing.T, rec *record) {
 	t.Helper()
 	for _, c := range counters() {
@@ -61,12 +65,13 @@ func checkLimits(t *testing.T, rec *record) {
 				t.Errorf("%s: %d admitted in a second %s, want at most %d", c.name, got, place, limit)
 			}
 		}
-		check("by the first Redis", c.limit, func(v visit) bool { return !v.degraded && v.answered < rec.restarted })
-		check("by the last Redis", c.limit, func(v visit) bool { return !v.degraded && v.sent > rec.killed })
+		check("by Redis", c.limit, func(v visit) bool { return !v.degraded })
 		for i := range instances {
 			check(fmt.Sprint("by instance ", i), c.alone, func(v visit) bool { return v.degraded && v.instance == i })
 		}
-		check("in all", 2*c.limit+instances*c.alone, func(visit) bool { return true })
+		check("in all", c.limit+instances*c.alone, func(visit) bool { return true })
+		// Once all have paid, neither the outage nor the restart has left anything over.
+		check("after the restart", c.limit, func(v visit) bool { return v.sent > rec.restarted+settling })
 	}
 }
 

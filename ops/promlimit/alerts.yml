@@ -24,7 +24,24 @@ groups:
           severity: critical
         annotations:
           summary: '{{ $labels.instance }} decides without Redis.'
-          description: 'Limits are not shared by the fleet, and rules that fail closed answer 503.'
+          description: 'It serves only its share of what was left, and rules that fail closed answer 503.'
+
+      - alert: WeirOwing
+        expr: weir_store_owed > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $labels.instance }} has owed Redis for five minutes.'
+          description: 'What it served is only in its memory. Let it run until Redis is back, or that is never counted.'
+
+      - alert: WeirGaveUp
+        expr: increase(weir_store_given_up_total[10m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $labels.instance }} served cost that Redis will never count.'
+          description: 'The log of the instance names each rule, key and amount.'
 
       - alert: WeirRedisSlow
         expr: histogram_quantile(0.99, sum by (job, le) (rate(weir_store_call_duration_seconds_bucket[5m]))) > 0.05

@@ -45,7 +45,7 @@ tests:
           - exp_labels: {instance: a, severity: critical}
             exp_annotations:
               summary: a decides without Redis.
-              description: Limits are not shared by the fleet, and rules that fail closed answer 503.
+              description: It serves only its share of what was left, and rules that fail closed answer 503.
       - {alertname: WeirDegraded, eval_time: 20m}
 
   - name: five slow calls in a hundred fire; one in a thousand does not
@@ -100,3 +100,29 @@ tests:
               summary: a cannot reload its limits.
               description: The last good limits are in force. The log of the instance names the file and the line.
       - {alertname: WeirReloadFailing, eval_time: 25m}
+
+  - name: a lasting debt fires, and so does any that is given up; one that is paid does not
+    interval: 1m
+    input_series:
+      - series: weir_store_owed{instance="a"}
+        values: 0x2 40x20
+      - series: weir_store_owed{instance="paid"}
+        values: 0x2 40x2 0x20
+      - series: weir_store_given_up_total{instance="a"}
+        values: 0x5 7x30
+    alert_rule_test:
+      - alertname: WeirOwing
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: a has owed Redis for five minutes.
+              description: What it served is only in its memory. Let it run until Redis is back, or that is never counted.
+      - alertname: WeirGaveUp
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: a served cost that Redis will never count.
+              description: The log of the instance names each rule, key and amount.
+      - {alertname: WeirGaveUp, eval_time: 25m}

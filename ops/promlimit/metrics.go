@@ -24,6 +24,8 @@ var (
 	memoryEvictions = describe("weir_memory_evictions_total", "Counters dropped from this process while they still held usage.")
 
 	instances       = describe("weir_instances", "Instances that share the store, as last seen.")
+	owed            = describe("weir_store_owed", "Counters and settlements that the shared store has yet to be told of.")
+	givenUp         = describe("weir_store_given_up_total", "Cost that the shared store was owed, and will never be told of.")
 	storeLatency    = describe("weir_store_call_duration_seconds", "Time that a call to the shared store took.")
 	storeBatchSize  = describe("weir_store_batch_size", "Decisions sent in one call to the shared store.")
 	storeErrors     = describe("weir_store_errors_total", "Calls to the shared store that failed.")

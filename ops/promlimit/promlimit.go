@@ -48,6 +48,8 @@ func (c *Collector) Collect(ch chan<- prometheus.Metric) {
 
 	if stats.Shared {
 		out.gauge(instances, float64(stats.Instances))
+		out.gauge(owed, float64(stats.Owed))
+		out.counter(givenUp, stats.GivenUp)
 		out.histogram(storeLatency, report.Latency)
 		out.histogram(storeBatchSize, report.BatchSize)
 		out.counter(storeErrors, report.Errors)
