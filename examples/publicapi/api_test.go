@@ -113,11 +113,11 @@ func TestNginxStopsAFlood(t *testing.T) {
 	}
 }
 
-func TestEachInstanceKeepsTheLimitWithoutRedis(t *testing.T) {
+func TestTheFleetKeepsTheLimitWithoutRedis(t *testing.T) {
 	f := startFleet(t)
 	f.redis.Kill()
-	if passed, _ := f.customer(t, "alice", "free").untilRefused("GET /v1/models", "", http.StatusOK); passed != 20 {
-		t.Errorf("%d passed, want 10 on each instance", passed)
+	if passed, _ := f.customer(t, "alice", "free").untilRefused("GET /v1/models", "", http.StatusOK); passed != 10 {
+		t.Errorf("%d passed, want 5 on each of the two instances", passed)
 	}
 }
 

@@ -51,13 +51,6 @@ func (s *server) apply(op store.Op, charges []store.Charge) {
 	}
 }
 
-// clock returns the memory store's time, which is what its receipts hold.
-func (s *server) clock() int64 {
-	peek := []store.Charge{{Limit: store.FixedWindow(1, time.Second)}}
-	s.apply(store.Peek, peek)
-	return peek[0].Receipt
-}
-
 // look returns what a counter holds, by asking under a limit that it cannot fill.
 func (s *server) look(ch store.Charge) (used int, idleIn time.Duration) {
 	const room = 1 << 30
@@ -108,9 +101,6 @@ func (s *server) run(l *link, op store.Op, charges []store.Charge) {
 			}
 		case op == store.Settle:
 			s.apply(op, charges[i:i+1])
-			if ch.Receipt == 0 {
-				ch.Receipt = s.clock() - ch.Age.Microseconds()
-			}
 		}
 		used, idleIn := s.look(*ch)
 		if ch.Used = used; op == store.Settle || op == store.Restore {
