@@ -285,6 +285,7 @@ func (w *world) call(in *instance, random *rand.Rand) {
 		w.admitted(in, &r, began, final)
 		if estimate {
 			time.Sleep(time.Duration(random.IntN(400_000)) * time.Microsecond)
+			w.refunding(in, &r, began, cost-final)
 			_ = in.Settle(ctx, &r, func(ch *store.Charge) bool { ch.Final = final; return true })
 		}
 	}
@@ -362,6 +363,17 @@ func (w *world) admitted(in *instance, r *ledger.Request, began time.Time, final
 			w.problem("%v: %d admitted without the store, with %d left for %d instances", rule.limit, b.alone+ch.Cost, b.left, len(w.instances))
 		}
 		b.alone += min(ch.Cost, final)
+	}
+}
+
+// refunding notes allowance that comes back here at once, after an answer that counted it.
+func (w *world) refunding(in *instance, r *ledger.Request, began time.Time, amount int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, ch := range r.Charges {
+		if b := in.books[counterOf(ch)]; r.Degraded && amount > 0 && b.heardAt.After(began) {
+			b.left += amount
+		}
 	}
 }
 
