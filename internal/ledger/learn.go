@@ -30,6 +30,11 @@ func (s *shared) learn(op store.Op, ch *store.Charge, ln *Line, sent, now float6
 			e.learnDecision(ch, s.usedOf(ch), sent, now)
 		}
 	})
+	s.learned(e, sent, now)
+}
+
+// learned follows each answer that an entry has taken in.
+func (s *shared) learned(e *entry, sent, now float64) {
 	if sent < s.book.pageOf(e.key).lostAt {
 		e.synced = sent // the answer is from before the loss
 		s.refillIfLost(e)
@@ -51,7 +56,7 @@ func (s *shared) learnBan(ch *store.Charge, sent, now float64) {
 	}
 	if e != nil && !s.isLost(e) && (ch.BanLeft > 0 || sent >= e.synced) {
 		s.book.edit(e, now, func() { e.until, e.synced = now+span(ch.BanLeft), now })
-		s.sweepBy(e.idleAt(), now)
+		s.learned(e, sent, now)
 	}
 }
 

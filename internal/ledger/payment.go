@@ -91,7 +91,7 @@ func (s *shared) claimOwed(e *entry, now float64, add func(ch store.Charge, unti
 			due = min(amount, math.Ceil(e.used(now)/s.shareOf(e).weight()-nearly))
 		}
 		switch m.paid = m.count; {
-		case due == 0:
+		case due == 0, due < 0 && m.receipt == 0 && s.recoverable != nil: // it had refilled before it was paid
 		case e.kind() == ban:
 			add(store.Charge{Ban: duration(m.until - now)}, m.until, amount)
 		case due > 0:
@@ -208,20 +208,18 @@ func (s *shared) finish(p *payment, charges []store.Charge) {
 				m.receipt = ch.Receipt
 			}
 			if i == len(p.items)-1 || p.items[i+1].entry != e {
-				s.learnPaid(p, e, ch, now)
+				s.learnPaid(e, ch, now)
+				s.learned(e, p.sent, now)
 			}
 		})
 		s.refillIfLost(e)
 	}
 }
 
-func (s *shared) learnPaid(p *payment, e *entry, ch *store.Charge, now float64) {
-	switch {
-	case p.sent < s.book.pageOf(e.key).lostAt: // and lost again
-		e.synced = p.sent
-	case s.recoverable == nil || e.kind() == ban:
+func (s *shared) learnPaid(e *entry, ch *store.Charge, now float64) {
+	if s.recoverable == nil || e.kind() == ban {
 		e.until, e.synced = max(e.until, now+span(ch.Ban)), now
-	default:
+	} else {
 		e.learnUsage(float64(ch.Used), now+span(ch.ResetAfter), now)
 	}
 	if e.dropEmptyMarks(); e.annex != nil && !e.owes() {

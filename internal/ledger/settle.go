@@ -113,10 +113,10 @@ func (s *shared) settledLate(doubted []doubtedSettlement, known []store.Charge, 
 	for i := range known {
 		ch := &known[i]
 		d := doubted[slices.IndexFunc(doubted, func(d doubtedSettlement) bool { return counterOf(&d.Charge) == counterOf(ch) })]
-		if ch.Err == nil {
-			s.learnSettled(ch, sent, now)
-		} else {
+		if ch.Err != nil {
 			failed = append(failed, d.Charge)
+		} else if e := s.book.find(counterOf(ch)); e == nil || sent >= e.synced { // or the answer is old news
+			s.learnSettled(ch, sent, now)
 		}
 		e := d.extra.entry
 		if e == nil {
@@ -136,6 +136,7 @@ func (s *shared) settledLate(doubted []doubtedSettlement, known []store.Charge, 
 
 // learnSettled takes in a settlement that the store has made.
 func (s *shared) learnSettled(ch *store.Charge, sent, now float64) {
+	s.noteLoss(ch.Digest)
 	e := s.book.find(counterOf(ch))
 	if e == nil && isCounted(ch) && ch.Final > ch.Cost {
 		e = s.book.open(counterOf(ch), ch.Shared, now)
@@ -157,7 +158,7 @@ func (s *shared) learnSettled(ch *store.Charge, sent, now float64) {
 			e.learnUsage(used, until, now)
 		}
 	})
-	s.sweepBy(e.idleAt(), now)
+	s.learned(e, sent, now)
 }
 
 // oweExtra turns what a settlement adds into a mark, where it counts against the

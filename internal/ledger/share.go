@@ -138,11 +138,14 @@ func (s share) serve(cost, now float64) (until float64) {
 	switch m := s.markFrom(0); {
 	case s.kind() == bucket:
 		until = max(s.idleAt(), now) + cost*s.weight()/s.pace()
-		if m == nil || m.until <= now {
+		if m == nil {
 			s.setMarks([]mark{{until: until, count: cost}})
-		} else {
-			m.until, m.count = until, m.count+cost
+			return until
 		}
+		if m.until <= now {
+			m.count = min(m.count, m.paid) // what has refilled is no longer owed
+		}
+		m.until, m.count = until, m.count+cost
 		return until
 	case s.kind() == fixed && s.idleAt() > now:
 		until = s.idleAt()

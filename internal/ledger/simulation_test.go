@@ -93,6 +93,8 @@ type world struct {
 	totals   map[counter]*total
 	problems []string
 	degraded int
+
+	restartedAt time.Time
 }
 
 type rule struct {
@@ -235,6 +237,7 @@ func (w *world) restartEmpty() {
 	w.forget()
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.restartedAt = time.Now()
 	for _, t := range w.totals {
 		t.stale += t.peak - t.used
 	}
@@ -315,8 +318,10 @@ func (w *world) noteApplied(l *link, op store.Op, ch store.Charge) {
 			in.books[counterOf(ch)].applied += change
 		}
 	}
-	if change < 0 && w.boots > 1 {
-		t.stale -= change // the memory store refunds nothing that is from before its restart
+	if change < 0 && w.boots > 1 && time.Since(w.restartedAt) < 2*time.Second {
+		// It may be for a charge that was lost: one that the memory store no longer
+		// refunds, or one that nobody heard of in time to restore it.
+		t.stale, t.unknown = t.stale-change, t.unknown-change
 	}
 }
 
