@@ -22,18 +22,20 @@ type Recoverable interface {
 
 	// LostAt returns, without I/O, when the store last found that the server of a
 	// key had lost data, or the zero Time. A call that was begun before then and
-	// had not been carried out fails with [ErrLost].
+	// had not been carried out fails with [ErrLost]. Keys whose digests have the
+	// same first byte are on one server.
 	LostAt(key Digest) time.Time
 }
 
-// A Doubt is the error of charges that were sent and have no answer yet.
+// A Doubt is the error of charges that were sent and have no answer yet. Its
+// values must be comparable.
 type Doubt interface {
 	error
 
 	// Then has f called once, as soon as the store knows what came of them. f gets
 	// copies of the charges that have this error, in order, each with its Result
 	// or with an Err that says that it changed nothing. f must not block. Call
-	// Then at most once.
+	// Then at most once. If the store is closed before it knows, each has an Err too.
 	Then(f func([]Charge))
 }
 

@@ -17,10 +17,17 @@ import (
 const Length = 10 * time.Millisecond
 
 // While calls f after each tick of the given length, until it returns false.
-func While(length time.Duration, f func() bool) {
+func While(length time.Duration, f func() bool) { until(nil, length, f) }
+
+func until(done <-chan struct{}, length time.Duration, f func() bool) {
 	ticker := time.NewTicker(length) // drops the ticks that nobody was there for
 	defer ticker.Stop()
-	for range ticker.C {
+	for {
+		select {
+		case <-ticker.C:
+		case <-done:
+			return
+		}
 		runtime.Gosched()
 		if !f() {
 			return
@@ -36,9 +43,9 @@ func WithTimeout(parent context.Context, d time.Duration) (context.Context, cont
 	length := max(d/count, 1)
 	// Most calls end within the first tick, and so never need a goroutine.
 	first := time.AfterFunc(length, func() {
-		While(length, func() bool {
+		until(ctx.Done(), length, func() bool {
 			count--
-			return count > 1 && ctx.Err() == nil
+			return count > 1
 		})
 		cancel(context.DeadlineExceeded)
 	})

@@ -1,84 +1,63 @@
 package redisstore
 
 import (
-	"context"
+	"errors"
 	"fmt"
-	"time"
+	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/sony/gobreaker/v2"
+
+	"github.com/weir/weir/store"
 )
 
-const (
-	failuresToOpen = 3 // calls in a row
-	cooldown       = 200 * time.Millisecond
-)
+const failuresToOpen = 3 // calls in a row
 
-func newLane(s *Store, client redis.UniversalClient) *lane {
-	l := &lane{store: s, client: client}
-	// A client that sets no deadlines of its own would inherit ours from a shared connection.
-	if node, ok := client.(*redis.Client); ok && node.Options().ReadTimeout >= 0 && node.Options().WriteTimeout >= 0 {
-		o := node.Options()
-		l.node = node
-		l.bounded = o.OnConnect == nil && o.Limiter == nil && o.CredentialsProvider == nil &&
-			o.CredentialsProviderContext == nil && o.StreamingCredentialsProvider == nil
-	}
-	l.cause.Store(&errNotSent)
-	l.breaker = gobreaker.NewTwoStepCircuitBreaker[struct{}](gobreaker.Settings{
-		Timeout:     cooldown,
-		ReadyToTrip: func(c gobreaker.Counts) bool { return c.ConsecutiveFailures >= failuresToOpen },
-		OnStateChange: func(_ string, _, to gobreaker.State) {
-			if l.open.Store(to != gobreaker.StateClosed); to == gobreaker.StateClosed {
-				l.swept.Store(false)
-			}
-		},
-	})
-	return l
+var errOpen = errors.New("redisstore: not calling Redis, since its last calls failed")
+
+// A breaker keeps callers from waiting for a server that is down. Any call that
+// succeeds closes it, and while it is open only polls are made.
+type breaker struct {
+	failures    atomic.Int32
+	cause       atomic.Pointer[error] // what callers get while it is open
+	probing     atomic.Bool
+	swept       atomic.Bool // during this outage
+	unreachable atomic.Bool // the last probe could not dial the server
 }
 
-// fly makes one call to the server, through the breaker, and gives each of the
-// calls its reply or error. If abandon is not nil and the timeout passes first,
-// abandon is called then, and fly returns false whenever the call does end.
-func (l *lane) fly(timeout time.Duration, calls []*call, abandon func()) (inTime bool) {
-	leave, err := l.breaker.Allow()
-	if err != nil {
-		for _, c := range calls {
-			c.err = *l.cause.Load()
-		}
-		return true
+func (b *breaker) isOpen() bool { return b.failures.Load() >= failuresToOpen }
+
+func (l *lane) refusal(c *call) error {
+	if !l.isOpen() || isPoll(c) {
+		return nil
 	}
-	if abandon != nil {
-		// The callers may have spent most of their time on another server. They
-		// leave when it is up, and this one is judged by the whole timeout.
-		timeout = max(timeout, time.Duration(l.store.timeout.Load()))
-	}
-	start := time.Now()
-	note := func(err error) {
-		l.store.metrics.observe(time.Since(start), len(calls), err)
-		l.store.noteOutcome(err)
-		if l.failed.Store(err != nil); err != nil {
-			l.cause.Store(new(fmt.Errorf("%w, since its last calls failed: %w", errNotSent, err)))
-		}
-		leave(err)
-	}
-	ctx, cancel := context.WithDeadline(context.Background(), start.Add(timeout))
-	defer cancel()
-	stop := func() bool { return true }
-	if abandon != nil {
-		stop = context.AfterFunc(ctx, func() {
-			note(errTimeout)
-			abandon()
-		})
-	}
-	err = l.store.run(ctx, l.timed(timeout), calls)
-	if inTime = stop(); inTime {
-		note(err)
-	}
-	return inTime
+	l.probe(c.tag)
+	return *l.cause.Load()
 }
 
-func (l *lane) healthy() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return !l.open.Load() && !l.failed.Load() && time.Since(l.lastFull) > time.Second
+// speaksAgainst reports whether an error is the whole server's, and not that of a
+// moving slot or of one command.
+func speaksAgainst(err error) bool { return !redis.IsTryAgainError(err) && !isDenied(err) }
+
+// judge takes in how a flight ended. It needs l.mu.
+func (l *lane) judge(err error) {
+	if err == nil || !speaksAgainst(err) {
+		l.failures.Store(0)
+		l.swept.Store(false)
+		l.unreachable.Store(false)
+		return
+	}
+	if errors.Is(err, errOpen) {
+		return
+	}
+	cause := fmt.Errorf("%w: %w", errOpen, err)
+	failures := min(l.failures.Load()+1, failuresToOpen)
+	if errors.Is(err, store.ErrSetup) {
+		cause, failures = err, failuresToOpen
+	} else if l.fastest.Load() == 0 {
+		failures = failuresToOpen // or more callers would wait out a first connection's time
+	}
+	l.cause.Store(&cause)
+	if l.failures.Store(failures); l.isOpen() {
+		l.drop(cause, func(*batch) bool { return true })
+	}
 }

@@ -3,6 +3,7 @@ package redisstore_test
 import (
 	"bytes"
 	"context"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -46,7 +47,9 @@ func TestNoTimeIsSent(t *testing.T) {
 		p := perKey(limiterOn(t, client), append(everyLimit(5)[:4], core.LeakyBucket(1, time.Hour, 0))...)
 		allow(t, p, "warm")
 		allow(t, p, "ann")
-		return *tp.last.Load()
+		// The names of the session's keys are random, and the last argument numbers the call.
+		sent := regexp.MustCompile(`\$\d+\r\n.*}:@.*\r\n`).ReplaceAll(*tp.last.Load(), nil)
+		return sent[:bytes.LastIndex(sent, []byte("$17\r\n"))]
 	}
 	first := sent()
 	time.Sleep(1100 * time.Millisecond)
@@ -113,10 +116,11 @@ func TestARecordOutlivesItsCountersByLittle(t *testing.T) {
 			for _, limit := range limits {
 				charges = append(charges, store.Charge{Rule: "api", Key: "ann", Limit: limit, Cost: 20})
 			}
-			must(t, s.ApplyWithin(ctx, patience, store.Take, charges))
+			must(t, s.Apply(patient(t), store.Take, charges))
 			last := charges[len(charges)-1]
 			whole := time.UnixMicro(last.Receipt).Add(last.ResetAfter).Truncate(time.Millisecond)
-			end := time.UnixMilli(client.PExpireTime(ctx, client.RandomKey(ctx).Val()).Val().Milliseconds())
+			ttl := client.PTTL(ctx, counters(t, client)[0]).Val()
+			end := time.Now().Add(ttl + time.Millisecond)
 			if end.Before(whole) || end.After(whole.Add(lateness)) {
 				t.Fatalf("%v: whole at %v, and the record ends at %v", limits, whole, end)
 			}

@@ -126,7 +126,8 @@ func TestTimeoutHoldsAfterARedirect(t *testing.T) {
 
 	heir := servers[(nodeOf("ann")+1)%3].Client()
 	must(t, heir.ScriptFlush(t.Context()).Err())
-	for _, server := range servers {
+	for _, server := range servers { // a node keeps a slot in which it has keys
+		must(t, server.Client().FlushAll(t.Context()).Err())
 		must(t, server.Client().Do(t.Context(), "cluster", "setslot", slotOf("ann"), "node", heir.ClusterMyID(t.Context()).Val()).Err())
 	}
 	tp.swallowSource.Store(true)

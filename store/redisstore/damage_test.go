@@ -47,7 +47,7 @@ func TestBadCounterHarmsNobodyElseAndHeals(t *testing.T) {
 					_, err := take("client7")
 					must(t, err)
 				}
-				for _, key := range keysLike(t, admin, "*") {
+				for _, key := range counters(t, admin) {
 					if sets == (strings.Contains(key, ":log") || strings.HasSuffix(key, ":slots")) {
 						must(t, admin.Eval(t.Context(), damage+" return 1", []string{key}).Err())
 					}
@@ -91,7 +91,7 @@ func TestRandomDamageNeverFailsTheScript(t *testing.T) {
 			must(t, apply(store.Take))
 		}
 		must(t, apply(store.Settle)) // leaves debt
-		key := keysLike(t, admin, "*[^0]")[0]
+		key := keysLike(t, admin, "*:api:*[^0]")[0]
 		whole := admin.Get(t.Context(), key).Val()
 
 		for range 600 {

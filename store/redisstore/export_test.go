@@ -16,12 +16,13 @@ func (s *Store) ApplyTogether(ctx context.Context, ops []store.Op, decisions [][
 	var calls []*call
 	for i, charges := range decisions {
 		s.leases.before(ops[i], charges)
-		calls = append(calls, s.newCall(ops[i], charges, func(j int) (int, store.Digest) {
-			digest := store.DigestOf(charges[j].Key)
-			return tagOf(digest), digest
-		}))
+		var digests []store.Digest
+		for j := range charges {
+			digests = append(digests, digestOf(&charges[j]))
+		}
+		calls = append(calls, s.newCall(ops[i], false, charges, digests))
 	}
-	err := s.run(ctx, s.client, calls)
+	err := s.runAlone(ctx, calls...)
 	for i, c := range calls {
 		err = errors.Join(err, c.results(decisions[i]))
 	}

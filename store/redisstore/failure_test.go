@@ -70,12 +70,15 @@ func TestScopes(t *testing.T) {
 		t.Errorf("an Instance rule in an outage: %+v, want it to count on", d)
 	}
 	for i, limit := range everyLimit(10) {
-		name := strconv.Itoa(i)
+		name, perClient := strconv.Itoa(i), 4
+		if limit == core.Concurrent(10) {
+			perClient = 10
+		}
 		for _, tc := range []struct {
 			rule core.Rule
 			want int
 		}{
-			{core.By("client"+name, keyfunc.Given(), limit), 10},
+			{core.By("client"+name, keyfunc.Given(), limit), perClient},
 			{core.Global("global"+name, limit), 4},
 			{core.ByRoute("route"+name, limit), 4},
 			{core.Rule{Name: "tenant" + name, Key: keyfunc.Given(), Limits: []core.Limit{limit}, Scope: core.Shared}, 4},
@@ -134,8 +137,8 @@ func TestBansAndLocalCountsOutlastOutages(t *testing.T) {
 	passes(t, p, "ann", 3)
 
 	server.Kill()
-	if n := passes(t, p, "ann", 5); n != 3 {
-		t.Errorf("the first outage passed %d, want 3, since local counts start from zero", n)
+	if n := passes(t, p, "ann", 5); n != 0 {
+		t.Errorf("the first outage passed %d more", n)
 	}
 	server.Restart()
 	sharing(t, recoveryTime, p, "ann")
@@ -169,9 +172,8 @@ func TestDemotedPrimary(t *testing.T) {
 	}
 	primary.Store(&promoted.Addr)
 	sharing(t, recoveryTime, p, "cat")
-	if allow(t, p, "cat"); len(keysLike(t, promoted.Client(), "*:api:*")) != 1 {
-		t.Error("the new primary holds no counter")
-	}
+	allow(t, p, "cat")
+	within(t, recoveryTime, "the new primary holds all three counters", func() bool { return len(keysLike(t, promoted.Client(), "*:api:*")) == 3 })
 }
 
 func TestCancelledRequestsDoNotKeepTheBreakerOpen(t *testing.T) {

@@ -169,7 +169,7 @@ func TestFormatIsWritten(t *testing.T) {
 	apply(0, store.Settle, apply(0, store.Take, store.Charge{Rule: "log in", Key: "ann", Cost: 1, Final: 8}))
 	apply(0, store.Ban, store.Charge{Rule: "log in", Key: "ann", Ban: time.Hour})
 
-	if keys := keysLike(t, client, "*"); len(keys) != len(fixtureRecords)+len(fixtureSets) {
+	if keys := counters(t, client); len(keys) != len(fixtureRecords)+len(fixtureSets) {
 		t.Errorf("Redis holds %q", keys)
 	}
 	for name, text := range fixtureRecords {
@@ -202,9 +202,9 @@ func TestFormatOfTags(t *testing.T) {
 	client := redistest.Start(t).Client()
 	s := redisstore.New(client, "a{b}%")
 	for key := "k"; len(key) < 200; key += "k" {
-		must(t, s.ApplyWithin(t.Context(), patience, store.Take, oneCharge(key)))
+		must(t, s.Apply(patient(t), store.Take, oneCharge(key)))
 		prefix := "a%7Bb%7D%25:weir1:{" + want[store.DigestOf(key)[0]%16] + "}:api:"
-		if name := client.RandomKey(t.Context()).Val(); !strings.HasPrefix(name, prefix) {
+		if name := counters(t, client)[0]; !strings.HasPrefix(name, prefix) {
 			t.Fatalf("a key is named %s, want %s…", name, prefix)
 		}
 		must(t, client.FlushAll(t.Context()).Err())

@@ -74,11 +74,12 @@ func TestHookAddedLaterSeesDecisions(t *testing.T) {
 	}
 }
 
-// A foreignClient hides which kind of client it is, so that every script goes
-// through the routing and retries of a Cluster client or a Ring.
-type foreignClient struct{ redis.UniversalClient }
+// A foreignClient hides which kind of client it is, even from reflection.
+type foreignClient struct{ hiddenClient }
 
-func TestLostReplyIsNotSentAgain(t *testing.T) {
+type hiddenClient interface{ redis.UniversalClient }
+
+func TestLostReplyIsAskedForAgain(t *testing.T) {
 	onEachTopology(t, func(t *testing.T, start topology) {
 		_, connect := start(t)
 		var tp tap
@@ -89,8 +90,8 @@ func TestLostReplyIsNotSentAgain(t *testing.T) {
 			together(50, func(key string) { wantUsed(t, p, key, 0) }) // loads the script everywhere
 
 			tp.loseReply.Store(true)
-			if d := allow(t, p, "ann"); !d.Allowed || !d.Degraded {
-				t.Errorf("%s client, one command: %+v, want it allowed locally", name, d)
+			if d := allow(t, p, "ann"); !d.Allowed || d.Degraded || tp.loseReply.Load() {
+				t.Errorf("%s client, one command: %+v, want Redis's answer", name, d)
 			}
 			wantUsed(t, p, "ann", 1)
 
@@ -111,8 +112,8 @@ func TestLostReplyIsNotSentAgain(t *testing.T) {
 			tp.loseBatchReply.Store(true)
 			tp.gate.Unlock()
 			callers.Wait()
-			if degraded.Load() < 5 {
-				t.Errorf("%s client: %d callers lost their reply, want a batch of them", name, degraded.Load())
+			if degraded.Load() > 0 || tp.loseBatchReply.Load() {
+				t.Errorf("%s client: %d callers were degraded; no reply was lost: %v", name, degraded.Load(), tp.loseBatchReply.Load())
 			}
 			together(200, func(key string) { wantUsed(t, p, key, 1) })
 		}

@@ -2,155 +2,110 @@ package redisstore
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/sony/gobreaker/v2"
 
 	"github.com/weir/weir/store"
 )
 
 const (
-	// A batch that has queued for slowFlight gets a flight of its own, up to maxFlights.
-	maxFlights = 8
-	slowFlight = 5 * time.Millisecond
-
-	maxBatchCharges = 256     // blocks Redis for about a millisecond
-	maxWaiting      = 1 << 14 // callers in one lane's queue
+	maxFlights     = 8
+	maxBatchWeight = 256     // blocks Redis for a few milliseconds
+	maxWaiting     = 1 << 16 // callers in one lane's queue
 )
 
-var (
-	errTimeout   = errors.New("redisstore: Redis did not answer in time")
-	errNotSent   = errors.New("redisstore: not calling Redis")
-	errQueueFull = fmt.Errorf("%w, since %d decisions are waiting for it", errNotSent, maxWaiting)
-)
+var errBacklog = fmt.Errorf("redisstore: %w: the limit is %d for each server", store.ErrBacklog, maxWaiting)
 
-// A lane is the way to one server: a queue of batches, and a breaker. It has
-// goroutines only while it has work.
+// A lane is the calls for one server: a queue of batches, those in flight, and a
+// breaker. It only groups them, and the client routes them. It has goroutines only
+// while it has work.
 type lane struct {
-	store   *Store
-	client  redis.UniversalClient
-	node    *redis.Client // the client, if its sockets can be given deadlines
-	bounded bool          // and nothing else in it can outlast a deadline
+	store *Store
+	node  *redis.Client // nil if the server is not known
+	breaker
 
-	breaker      *gobreaker.TwoStepCircuitBreaker[struct{}]
-	open, failed atomic.Bool // the breaker is not closed; the last call failed
-	probing      atomic.Bool
-	swept        atomic.Bool           // during this outage
-	cause        atomic.Pointer[error] // what callers get while it is open
+	fastest atomic.Int64 // round trip; 0 until the server has answered
 
 	mu       sync.Mutex
 	queue    []*batch
+	flights  []*batch
+	pilots   int // goroutines that fly batches, or are about to
 	waiting  int
-	flights  int
-	lastFull time.Time
+	watching bool
+	heard    bool // a batch has landed with an answer since the last tick
+	quick    bool // the last one came from nearby
 }
 
-// A batch is calls that are sent together and share a deadline, so that they
-// need one timer between them.
-type batch struct {
-	calls    []*call
-	charges  int
-	timeout  time.Duration
-	deadline time.Time
-	timer    *time.Timer
-
-	end      sync.Once
-	done     chan struct{}
-	timedOut bool // the calls have no answer, and may still be written to
-}
-
-func (b *batch) finish(timedOut bool) {
-	b.end.Do(func() {
-		b.timedOut = timedOut
-		close(b.done)
-	})
-}
-
-func (b *batch) isLate() bool { return b.timeout-time.Until(b.deadline) > slowFlight }
-
-// do returns nil once c has its reply or error.
-func (l *lane) do(ctx context.Context, timeout time.Duration, c *call) error {
-	if l.open.Load() {
-		l.probe(c.tag)
-		return *l.cause.Load()
+// do returns a nil error once c has its reply or error. With another error, it
+// returns c's batch if c may have been sent.
+func (l *lane) do(ctx context.Context, timeout time.Duration, c *call) (*batch, error) {
+	if err := l.refusal(c); err != nil {
+		return nil, err
 	}
-	if timeout <= 0 {
-		return errTimeout
-	}
-	now := l.store.clock.Now()
 	l.mu.Lock()
-	if l.flights == 0 && l.canSendInline(ctx, now, timeout) {
-		l.flights = 1
+	if l.pilots == 0 && l.canFlyInline(ctx) {
+		b := newBatch(timeout, 1)
+		b.calls, l.pilots = append(b.calls, c), 1
+		l.takeOff(b)
 		l.mu.Unlock()
-		defer l.land()
-		l.fly(timeout, []*call{c}, nil)
-		return nil
+		l.flyInline(b)
+		return l.wait(ctx, b, c)
 	}
-	b, err := l.enqueue(now, timeout, c)
+	b, err := l.enqueue(timeout, c)
 	l.mu.Unlock()
 	if err != nil {
-		return err
+		return nil, err
 	}
-
-	if cancelled := ctx.Done(); cancelled == nil {
-		<-b.done
-	} else {
-		select {
-		case <-b.done:
-		case <-cancelled:
-			if c.over = b.done; c.op != store.Settle {
-				l.leave(b, c)
-			}
-			return ctx.Err()
-		}
-	}
-	if b.timedOut {
-		return errTimeout
-	}
-	return nil
+	return l.wait(ctx, b, c)
 }
 
-// canSendInline reports whether a lone caller may make the call itself, which
-// saves two goroutine switches. The timeout holds there too, but a cancellation
-// is seen only once the call ends; so that must be soon.
-func (l *lane) canSendInline(ctx context.Context, now time.Time, timeout time.Duration) bool {
-	if !l.bounded || l.failed.Load() || timeout < time.Duration(l.store.timeout.Load())/2 {
-		return false
+// post queues a call that nobody waits for.
+func (l *lane) post(timeout time.Duration, c *call) (*batch, error) {
+	if err := l.refusal(c); err != nil {
+		return nil, err
 	}
-	if deadline, ok := ctx.Deadline(); ok && deadline.Sub(now) < timeout {
-		return false
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.enqueue(timeout, c)
+}
+
+func (l *lane) wait(ctx context.Context, b *batch, c *call) (*batch, error) {
+	err := b.await(ctx)
+	switch {
+	case c.answered.Load():
+		return nil, nil
+	case err == nil:
+		return b, b.cause
+	case l.leave(b, c):
+		return nil, err
 	}
-	return timeout <= defaultTimeout && timeout > defaultTimeout/8 || ctx.Done() == nil
+	return b, err
 }
 
 // enqueue needs l.mu.
-func (l *lane) enqueue(now time.Time, timeout time.Duration, c *call) (*batch, error) {
+func (l *lane) enqueue(timeout time.Duration, c *call) (*batch, error) {
 	if l.waiting >= maxWaiting {
-		l.lastFull = now
-		return nil, errQueueFull
+		return nil, errBacklog
 	}
-	deadline := now.Add(timeout)
 	var b *batch
 	if len(l.queue) > 0 {
 		b = l.queue[len(l.queue)-1]
 	}
-	if b == nil || b.charges+c.charges > maxBatchCharges || deadline.Sub(b.deadline).Abs() > timeout/16 {
-		b = &batch{calls: make([]*call, 0, 32), timeout: timeout, deadline: deadline, done: make(chan struct{})}
-		b.timer = time.AfterFunc(min(slowFlight, timeout), func() { l.watch(b) })
+	// A batch that has waited for a silent server has less of its time left.
+	if b == nil || b.weight+c.weight > maxBatchWeight || (timeout-b.timeout).Abs() > timeout/16 || b.waited.unanswered > timeout/8 {
+		b = newBatch(timeout, 32)
 		l.queue = append(l.queue, b)
+		l.watch()
 	}
-	b.calls, b.charges = append(b.calls, c), b.charges+c.charges
+	b.calls, b.weight = append(b.calls, c), b.weight+c.weight
 	l.waiting++
-	if l.flights < l.usualFlights() {
-		l.flights++
-		go l.drain()
+	if l.pilots < l.usualFlights() {
+		l.addPilot()
 	}
 	return b, nil
 }
@@ -158,78 +113,33 @@ func (l *lane) enqueue(now time.Time, timeout time.Duration, c *call) (*batch, e
 // usualFlights is two, which keeps both Redis and this process busy. A sharded
 // store has other servers for that, and needs large batches to split by tag.
 func (l *lane) usualFlights() int {
-	if l.store.sharded {
+	if l.store.sharded.Load() {
 		return 1
 	}
 	return 2
 }
 
-// watch ends a batch at its deadline. Before that, it gives the batch a flight
-// of its own if those ahead are slow, as on a half-dead connection or a long link.
-func (l *lane) watch(b *batch) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	left := time.Until(b.deadline)
-	if left <= 0 {
-		b.finish(true)
-		return
-	}
-	if slices.Contains(l.queue, b) && l.flights < maxFlights {
-		l.flights++
-		go l.drain()
-	}
-	b.timer.Reset(left)
-}
-
 // leave takes a call out of its batch, unless that has left the queue.
-func (l *lane) leave(b *batch, c *call) {
+func (l *lane) leave(b *batch, c *call) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if i := slices.Index(b.calls, c); i >= 0 {
-		b.calls, b.charges = slices.Delete(b.calls, i, i+1), b.charges-c.charges
-		l.waiting--
+	if b.flying || b.Err() != nil {
+		return false
 	}
+	i := slices.Index(b.calls, c)
+	b.calls, b.weight = slices.Delete(b.calls, i, i+1), b.weight-c.weight
+	l.waiting--
+	return true
 }
 
-// land ends an inline flight, and sees to what has queued behind it.
-func (l *lane) land() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.queue) > 0 {
-		go l.drain()
-	} else {
-		l.flights--
-	}
-}
-
-// drain is one flight after another, until the queue is empty.
-func (l *lane) drain() {
-	for first := true; ; first = false {
-		if !first {
-			runtime.Gosched() // lets the callers that were just answered ask again
+// drop ends the queued batches that pick selects. It needs l.mu.
+func (l *lane) drop(err error, pick func(*batch) bool) {
+	l.queue = slices.DeleteFunc(l.queue, func(b *batch) bool {
+		if !pick(b) {
+			return false
 		}
-		l.mu.Lock()
-		if len(l.queue) == 0 || !first && l.flights > l.usualFlights() && !l.queue[0].isLate() {
-			l.flights--
-			l.mu.Unlock()
-			return
-		}
-		b := l.queue[0]
-		calls := b.calls
-		b.calls, l.queue = nil, slices.Delete(l.queue, 0, 1)
-		l.waiting -= len(calls)
-		l.mu.Unlock()
-
-		if len(calls) == 0 || time.Until(b.deadline) <= 0 {
-			b.timer.Stop()
-			b.finish(true)
-			continue
-		}
-		// A call that outlives the timeout hands its place to a new goroutine.
-		inTime := l.fly(b.timeout, calls, l.drain)
-		b.timer.Stop()
-		if b.finish(!inTime); !inTime {
-			return
-		}
-	}
+		l.waiting -= len(b.calls)
+		l.store.end(b, err)
+		return true
+	})
 }

@@ -48,20 +48,6 @@ func TestHeldSlotIsPutBackAfterARestart(t *testing.T) {
 	within(t, recoveryTime, "the slot is held again", func() bool { return !slotIsFree(t, other) })
 }
 
-func TestSlotWhoseReplyWasLostIsGivenBack(t *testing.T) {
-	t.Parallel()
-	server := redistest.Start(t)
-	var tp tap
-	p := oneSlot(t, closeAtEnd(t, redis.NewClient(&redis.Options{Addr: server.Addr, Dialer: tp.dial})), time.Hour)
-	slotIsFree(t, p) // loads the script
-	tp.loseReply.Store(true)
-	if ticket := acquire(t, p, "ann"); !ticket.Degraded {
-		t.Fatalf("%+v, want a local slot", ticket.Decision)
-	}
-	other := oneSlot(t, server.Client(), time.Hour)
-	within(t, recoveryTime, "the slot in Redis is free", func() bool { return slotIsFree(t, other) })
-}
-
 func TestReleaseThatRedisRefusedIsRepeated(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)

@@ -31,6 +31,7 @@ var braces = strings.NewReplacer("%", "%25", "{", "%7B", "}", "%7D")
 type names struct {
 	prefixes [len(tags)]string
 	bell     string
+	records  string
 }
 
 func newNames(namespace string) (n names) {
@@ -39,6 +40,7 @@ func newNames(namespace string) (n names) {
 		n.prefixes[i] = root + "{" + tag + "}:"
 	}
 	n.bell = root + "bell"
+	n.records = n.prefixes[fleetTag] + "records"
 	return n
 }
 
@@ -61,8 +63,13 @@ func appendSetSuffix(b []byte, l store.Limit) []byte {
 	return strconv.AppendInt(append(b, ":log"...), micros.Of(l.Window()), 10)
 }
 
-// fleetKeys returns the KEYS of fleet.lua.
+// fleetKeys returns the first KEYS of fleet.lua.
 func (n *names) fleetKeys() []string {
 	prefix := n.prefixes[fleetTag]
-	return []string{prefix + "records", prefix + "events", prefix + "instances"}
+	return []string{n.records, prefix + "events", prefix + "instances"}
+}
+
+// rulesKey returns the name of the list of rules that has a fingerprint.
+func (n *names) rulesKey(fingerprint string) string {
+	return n.prefixes[fleetTag] + "@rules:" + fingerprint
 }

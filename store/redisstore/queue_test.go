@@ -20,7 +20,7 @@ import (
 
 // The stated limits.
 const (
-	queueLimit  = 16384
+	queueLimit  = 65536
 	batchLimit  = 256
 	flightLimit = 8
 )
@@ -58,15 +58,18 @@ func TestQueueIsBounded(t *testing.T) {
 	var callers sync.WaitGroup
 	for range queueLimit + extra {
 		callers.Go(func() {
-			if s.ApplyWithin(context.Background(), time.Minute, store.Take, oneCharge("ann")) == nil {
+			if err := s.ApplyWithin(context.Background(), time.Minute, store.Take, oneCharge("ann")); err == nil {
 				answered.Add(1)
-			} else {
+			} else if errors.Is(err, store.ErrBacklog) {
 				turnedAway.Add(1)
 			}
 		})
 	}
 	within(t, patience, "the excess is turned away", func() bool { return turnedAway.Load() == extra })
 	queued(t, s, queueLimit)
+	if !s.Healthy() {
+		t.Error("a backlog counts as an outage")
+	}
 	release()
 	callers.Wait()
 

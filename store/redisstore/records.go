@@ -18,6 +18,8 @@ import (
 // than an instance may be out of touch.
 const tombstoneLife = 24 * time.Hour
 
+const recordsPage = 4000 // blocks Redis for a few milliseconds
+
 // A record is a store.Record as Redis holds it: "version expires data", with
 // both numbers in microseconds on Redis's clock. The later version wins.
 type record struct {
@@ -90,7 +92,7 @@ func (s *Store) Publish(ctx context.Context, r store.Record) error {
 	f.mu.Lock()
 	seen := f.records[r.ID].version
 	f.mu.Unlock()
-	reply, err := f.run(ctx, "publish", r.ID, seen, life, r.Data)
+	reply, err := f.run(ctx, "publish", nil, r.ID, seen, life, r.Data)
 	if err != nil {
 		return err
 	}
@@ -104,8 +106,8 @@ func (s *Store) Publish(ctx context.Context, r store.Record) error {
 func (f *fleet) reconcile(ctx context.Context) error {
 	stored := map[string]string{}
 	for cursor := uint64(0); ; {
-		page, err := command(ctx, f.store, fleetTag, func(ctx context.Context, c redis.UniversalClient) (*redis.ScanCmd, error) {
-			cmd := c.HScan(ctx, f.store.names.fleetKeys()[0], cursor, "", 1000)
+		page, err := command(ctx, f.store, func(ctx context.Context) (*redis.ScanCmd, error) {
+			cmd := f.store.client.HScan(ctx, f.store.names.records, cursor, "", recordsPage)
 			return cmd, cmd.Err()
 		})
 		if err != nil {
@@ -151,7 +153,7 @@ func (f *fleet) sendWhere(ctx context.Context, name string, pick func(id string,
 	}
 	f.mu.Unlock()
 	for chunk := range slices.Chunk(args, 2*250) {
-		if _, err := f.run(ctx, name, chunk...); err != nil {
+		if _, err := f.run(ctx, name, nil, chunk...); err != nil {
 			return err
 		}
 	}

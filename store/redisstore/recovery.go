@@ -2,99 +2,118 @@ package redisstore
 
 import (
 	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/sony/gobreaker/v2"
+
+	"github.com/weir/weir/internal/ticks"
+	"github.com/weir/weir/store"
 )
 
-// probe tries the server in the background, unless it is cooling down, so that
-// no request has to be the trial.
+const (
+	probeInterval = 100 * time.Millisecond
+
+	// sweepTimeout is long, so that a server that is only slow keeps its connections.
+	sweepTimeout = 2 * time.Second
+)
+
+// A poll is a call without charges. It is a real write, and checks the witness.
+func isPoll(c *call) bool { return c.charges == 0 }
+
+func (s *Store) poll(ctx context.Context, tag int) error {
+	c := &call{op: store.Peek, tag: tag}
+	c.sharded = s.sharded.Load()
+	if _, err := s.routes.of(tag).do(ctx, time.Duration(s.timeout.Load()), c); err != nil {
+		return err
+	}
+	return c.err
+}
+
+// tend runs until ctx ends. It connects to each server ahead of the first request,
+// probes those that have failed, and looks at the witnesses that are not in use.
+func (s *Store) tend(ctx context.Context) {
+	var polls sync.WaitGroup
+	defer polls.Wait()
+	var polling [len(tags)]atomic.Bool
+	poll := func(tag int) {
+		if !polling[tag].Swap(true) {
+			polls.Go(func() {
+				_ = s.poll(ctx, tag) // the lane and the session take in the outcome
+				polling[tag].Store(false)
+			})
+		}
+	}
+	for ; ctx.Err() == nil; pause(ctx, probeInterval) {
+		s.routes.refresh()
+		for l, tag := range s.routes.all() {
+			if l.failures.Load() > 0 {
+				l.probe(tag)
+			} else if l.fastest.Load() == 0 {
+				poll(tag)
+			}
+		}
+		now := time.Now()
+		for tag := range tags {
+			if s.sessions[tag].Load().isDue(now) && s.routes.of(tag).failures.Load() == 0 {
+				poll(tag)
+			}
+		}
+	}
+}
+
+// probe tries the server in the background, so that no request has to be the trial.
 func (l *lane) probe(tag int) {
-	if l.probing.Load() || l.breaker.State() == gobreaker.StateOpen || !l.probing.CompareAndSwap(false, true) {
+	if l.probing.Load() || l.probing.Swap(true) {
 		return
 	}
-	timeout := time.Duration(l.store.timeout.Load())
 	go func() {
-		start := time.Now()
-		over := func() {
-			l.probing.Store(false)
-			if !l.open.Load() {
-				return
-			}
-			if time.Since(start) >= timeout && !l.swept.Swap(true) {
-				l.sweep(tag)
-			}
-			l.seekSuccessor(timeout)
+		defer l.probing.Store(false)
+		next := time.Now().Add(probeInterval / 2)
+		l.store.routes.reload()
+		if l.canDial() && errors.Is(l.store.poll(context.Background(), tag), errTimeout) && l.isOpen() && !l.swept.Swap(true) {
+			l.sweep()
 		}
-		if l.fly(timeout, []*call{l.store.probeCall(tag)}, over) {
-			over()
-		}
+		time.Sleep(time.Until(next))
 	}()
 }
 
-// sweepTimeout is long, so that a server that is only slow keeps its connections.
-const sweepTimeout = 2 * time.Second
+// canDial tries a connection past the client's pool, if the pool would need one.
+// A pool whose dials keep failing tries only once a second, and instances would
+// then come back at different times.
+func (l *lane) canDial() bool {
+	if l.node == nil || l.node.PoolStats().IdleConns > 0 {
+		l.unreachable.Store(false)
+		return true
+	}
+	over, cancel := context.WithCancel(context.Background())
+	cancel()
+	if errors.Is(l.node.Time(over).Err(), redis.ErrClosed) { // does no I/O
+		return true // the poll learns whether it is the client or only this node
+	}
+	ctx, cancel := ticks.WithTimeout(context.Background(), l.connectingTime(defaultTimeout))
+	defer cancel()
+	o := l.node.Options()
+	conn, err := o.Dialer(ctx, o.Network, o.Addr)
+	if l.unreachable.Store(err != nil); err == nil {
+		_ = conn.Close() // nothing was written
+	}
+	return err == nil
+}
 
 // sweep tries every idle connection at once. After a failover behind one
 // address all are half dead, and probes would use them up one by one.
-func (l *lane) sweep(tag int) {
-	if l.node == nil {
+func (l *lane) sweep() {
+	if l.node == nil || !setsDeadlines(l.node) {
 		return
 	}
 	for range l.node.PoolStats().IdleConns {
-		go l.store.accepts(l.timed(sweepTimeout), sweepTimeout, tag)
+		go func() {
+			ctx, cancel := context.WithTimeout(context.Background(), sweepTimeout)
+			defer cancel()
+			l.node.WithTimeout(sweepTimeout).Time(ctx)
+		}()
 	}
-}
-
-// accepts reports whether this very server takes a charge for a tag.
-func (s *Store) accepts(client redis.UniversalClient, timeout time.Duration, tag int) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
-	defer cancel()
-	return client.Process(ctx, s.newScript(ctx, []*call{s.probeCall(tag)}).withSource(ctx)) == nil
-}
-
-// A detour sends a tag to the Cluster node that has taken it over, for as long
-// as the client's map names the old one. go-redis may be asking that frozen node
-// for a new map, and then waits for its own read timeout.
-type detour struct{ from, to *redis.Client }
-
-// seekSuccessor looks among a failed Cluster node's replicas for one that was promoted.
-func (l *lane) seekSuccessor(timeout time.Duration) {
-	s, ctx := l.store, context.Background()
-	c, ok := s.client.(cluster)
-	if !ok || l == s.home {
-		return
-	}
-	var held []int
-	candidates := map[*redis.Client]bool{}
-	for tag, key := range s.names.prefixes {
-		if s.laneOf(tag) != l {
-			continue
-		}
-		replica, _ := c.SlaveForKey(ctx, key) // any one; nil on an error
-		primary, _ := c.MasterForKey(ctx, key)
-		held, candidates[replica], candidates[primary] = append(held, tag), true, true
-	}
-	for node := range candidates {
-		for _, tag := range held {
-			if node == nil || node == l.client || !s.accepts(s.laneTo(node).timed(timeout), timeout, tag) {
-				break
-			}
-			primary, _ := c.MasterForKey(ctx, s.names.prefixes[tag])
-			s.detours[tag].Store(&detour{primary, node})
-		}
-	}
-}
-
-// followDetour returns the node for a tag, given the one that the client's map names.
-func (s *Store) followDetour(tag int, mapped *redis.Client) *redis.Client {
-	switch d := s.detours[tag].Load(); {
-	case d == nil:
-	case d.from == mapped:
-		return d.to
-	default:
-		s.detours[tag].CompareAndSwap(d, nil)
-	}
-	return mapped
 }

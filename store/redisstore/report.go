@@ -2,6 +2,7 @@ package redisstore
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"sync"
@@ -29,11 +30,14 @@ func (m *metrics) start() {
 	m.sizes = store.Histogram{Bounds: batchBounds, Counts: make([]uint64, len(batchBounds))}
 }
 
-func (m *metrics) observe(took time.Duration, decisions int, err error) {
+func (m *metrics) observe(calls []*call, took time.Duration, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if !slices.ContainsFunc(calls, func(c *call) bool { return !isPoll(c) }) && err == nil {
+		return
+	}
 	observe(&m.latency, took.Seconds())
-	observe(&m.sizes, float64(decisions))
+	observe(&m.sizes, float64(len(calls)))
 	if err != nil {
 		m.errors++
 	}
@@ -62,30 +66,34 @@ func (s *Store) Report(ctx context.Context) store.Report {
 
 	r.Servers = make([]store.Server, 0, len(tags)) // never moves while it is being filled in
 	var asking sync.WaitGroup
-	for l, tag := range s.lanes() {
+	unknown, unknownDown := false, false // the servers that the client has not named
+	for l := range s.routes.all() {
 		l.mu.Lock()
 		r.QueueDepth += l.waiting
 		l.mu.Unlock()
-		r.Servers = append(r.Servers, store.Server{Addr: "redis", Up: !l.open.Load()})
-		server := &r.Servers[len(r.Servers)-1]
-		if node, ok := l.client.(*redis.Client); ok {
-			server.Addr = node.Options().Addr
+		if l.node == nil {
+			unknown, unknownDown = true, unknownDown || l.isOpen()
+			continue
 		}
-		if server.Up {
-			asking.Go(func() { s.describe(ctx, tag, server) })
+		r.Servers = append(r.Servers, store.Server{Addr: l.node.Options().Addr, Up: !l.isOpen()})
+		if server := &r.Servers[len(r.Servers)-1]; server.Up {
+			asking.Go(func() { s.describe(ctx, l.node, server) })
 		}
+	}
+	if unknown {
+		r.Servers = append(r.Servers, store.Server{Addr: "redis", Up: !unknownDown})
 	}
 	asking.Wait()
 	return r
 }
 
-func (s *Store) describe(ctx context.Context, tag int, server *store.Server) {
-	info, err := command(ctx, s, tag, func(ctx context.Context, c redis.UniversalClient) (*redis.InfoCmd, error) {
-		cmd := redis.NewInfoCmd(ctx, "info", "memory", "stats")
-		return cmd, c.Process(ctx, cmd)
+func (s *Store) describe(ctx context.Context, node *redis.Client, server *store.Server) {
+	info, err := command(ctx, s, func(ctx context.Context) (*redis.InfoCmd, error) {
+		cmd := redis.NewInfoCmd(ctx, "info") // Redis 6.2 takes only one section
+		return cmd, node.Process(ctx, cmd)
 	})
 	if err != nil {
-		server.Up = redis.IsPermissionError(err) // an ACL need not allow INFO
+		_, server.Up = errors.AsType[redis.Error](err) // a server need not have INFO, nor allow it
 		return
 	}
 	number := func(section, name string) int64 {

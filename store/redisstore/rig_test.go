@@ -1,7 +1,10 @@
 package redisstore_test
 
 import (
+	"context"
 	"log/slog"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -26,6 +29,9 @@ const (
 	lateness = 2 * time.Second
 
 	recoveryTime = 5 * time.Second
+
+	// connectTime is the stated time of a first connection.
+	connectTime = 3 * time.Second
 )
 
 // everyLimit has each algorithm with room for n at once, and no refill to speak of.
@@ -71,6 +77,7 @@ func acquire(t *testing.T, p *core.Policy, key string) *core.Ticket {
 	if err != nil {
 		t.Fatalf("Acquire(%q): %v", key, err)
 	}
+	t.Cleanup(func() { runtime.KeepAlive(ticket) })
 	return ticket
 }
 
@@ -124,6 +131,12 @@ func keysLike(t *testing.T, client *redis.Client, pattern string) []string {
 	return keys
 }
 
+// counters leaves out the keys of the stores' sessions.
+func counters(t *testing.T, client *redis.Client) []string {
+	t.Helper()
+	return slices.DeleteFunc(keysLike(t, client, "*"), func(key string) bool { return strings.Contains(key, "}:@") })
+}
+
 // A journal is a log that a test can read.
 type journal struct {
 	mu   sync.Mutex
@@ -142,4 +155,10 @@ func (j *journal) count(phrase string) int {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return strings.Count(j.text.String(), phrase)
+}
+
+func patient(t *testing.T) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	t.Cleanup(cancel)
+	return ctx
 }

@@ -3,58 +3,80 @@ package redisstore
 import (
 	"context"
 	"iter"
+	"reflect"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 )
 
-// The parts of a Cluster client and a Ring that tell which node holds a key.
-type (
-	cluster interface {
-		MasterForKey(ctx context.Context, key string) (*redis.Client, error)
-		SlaveForKey(ctx context.Context, key string) (*redis.Client, error)
-		ReloadState(ctx context.Context)
-	}
-	ring interface {
-		GetShardClientForKey(key string) (*redis.Client, error)
-	}
-)
+// mapInterval is how long the lanes may lag behind the client's own map.
+const mapInterval = 100 * time.Millisecond
 
-// laneOf returns the lane to the server that holds a tag. It never blocks.
-func (s *Store) laneOf(tag int) *lane {
-	var node *redis.Client // stays nil on an error, which the client will give again
-	switch client := s.client.(type) {
-	case *redis.Client:
-	case cluster:
-		if s.mapped.Load() {
-			node, _ = client.MasterForKey(context.Background(), s.names.prefixes[tag])
-			node = s.followDetour(tag, node)
+// routes says which tags share a server, and so a lane.
+type routes struct {
+	store *Store
+	inner redis.UniversalClient // without the user's wrappers; decisions never go through it
+	lanes [len(tags)]atomic.Pointer[lane]
+
+	mapping        atomic.Bool
+	obeysDeadlines bool // nothing in the client can outlast a context's deadline
+}
+
+func (r *routes) start(s *Store) {
+	r.store, r.inner = s, unwrap(s.client)
+	node, single := r.inner.(*redis.Client)
+	_, cluster := r.inner.(*redis.ClusterClient)
+	s.sharded.Store(!single)
+	l := &lane{store: s, node: node}
+	for tag := range r.lanes {
+		if !single && !cluster { // any tag may have a server of its own
+			l = &lane{store: s}
 		}
-	case ring:
-		node, _ = client.GetShardClientForKey(s.names.prefixes[tag])
+		r.lanes[tag].Store(l)
 	}
-	if node == nil {
-		return s.home
+	if _, ring := r.inner.(*redis.Ring); ring {
+		r.remap()
 	}
-	return s.laneTo(node)
+	if _, bare := s.client.(*redis.Client); bare {
+		o := node.Options()
+		r.obeysDeadlines = setsDeadlines(node) && o.OnConnect == nil && o.Limiter == nil && o.CredentialsProvider == nil &&
+			o.CredentialsProviderContext == nil && o.StreamingCredentialsProvider == nil
+	}
 }
 
-func (s *Store) laneTo(node *redis.Client) *lane {
-	l, ok := s.nodes.Load(node)
-	if !ok {
-		l, _ = s.nodes.LoadOrStore(node, newLane(s, node))
-	}
-	return l.(*lane)
+// setsDeadlines is false for a client that would inherit ours from a shared connection.
+func setsDeadlines(node *redis.Client) bool {
+	return node.Options().ReadTimeout >= 0 && node.Options().WriteTimeout >= 0
 }
 
-// lanes yields each lane in use once, with one of its tags.
-func (s *Store) lanes() iter.Seq2[*lane, int] {
+// unwrap returns the client that a user's struct embeds.
+func unwrap(client redis.UniversalClient) redis.UniversalClient {
+	switch client.(type) {
+	case *redis.Client, *redis.ClusterClient, *redis.Ring:
+		return client
+	}
+	v := reflect.Indirect(reflect.ValueOf(client))
+	for i := 0; v.Kind() == reflect.Struct && i < v.NumField(); i++ {
+		if f := v.Type().Field(i); f.Anonymous && f.IsExported() && !v.Field(i).IsZero() {
+			if inner, ok := reflect.TypeAssert[redis.UniversalClient](v.Field(i)); ok {
+				return unwrap(inner)
+			}
+		}
+	}
+	return client
+}
+
+func (r *routes) of(tag int) *lane { return r.lanes[tag].Load() }
+
+// all yields each lane once, with one of its tags.
+func (r *routes) all() iter.Seq2[*lane, int] {
 	return func(yield func(*lane, int) bool) {
-		var seen []*lane
+		seen := make([]*lane, 0, len(tags))
 		for tag := range tags {
-			if l := s.laneOf(tag); !slices.Contains(seen, l) {
-				if seen = append(seen, l); !yield(l, tag) || !s.sharded {
+			if l := r.of(tag); !slices.Contains(seen, l) {
+				if seen = append(seen, l); !yield(l, tag) {
 					return
 				}
 			}
@@ -62,70 +84,53 @@ func (s *Store) lanes() iter.Seq2[*lane, int] {
 	}
 }
 
-// tend probes the servers that have failed, and forgets those that hold no tag.
-func (s *Store) tend() {
-	inUse := map[*lane]bool{}
-	for l, tag := range s.lanes() {
-		if inUse[l] = true; l.failed.Load() || l.open.Load() {
-			l.probe(tag)
+// refresh follows the client's map in the background, since a Cluster client blocks until it has one.
+func (r *routes) refresh() {
+	switch r.inner.(type) {
+	case *redis.ClusterClient, *redis.Ring:
+		if !r.mapping.Swap(true) {
+			go func() {
+				r.remap()
+				time.AfterFunc(mapInterval, func() { r.mapping.Store(false) })
+			}()
 		}
-	}
-	s.nodes.Range(func(node, l any) bool {
-		if !inUse[l.(*lane)] {
-			s.nodes.Delete(node)
-		}
-		return true
-	})
-}
-
-// noteOutcome keeps the map of a Cluster fresh. go-redis reloads it neither
-// after a timeout nor for a command that it may not retry.
-func (s *Store) noteOutcome(err error) {
-	if err == nil && !s.mapped.Load() {
-		s.mapped.Store(true)
-	} else if c, ok := s.client.(cluster); ok && err != nil {
-		c.ReloadState(context.Background())
 	}
 }
 
-// timed returns a view of the lane's client, on the same connections, whose
-// sockets obey a context's deadline whatever the user's options are. It is made
-// for each call, so that it has every hook that was added since.
-func (l *lane) timed(timeout time.Duration) redis.UniversalClient {
-	if l.node == nil {
-		return l.client
+func (r *routes) remap() {
+	lanes := map[*redis.Client]*lane{}
+	for l := range r.all() {
+		lanes[l.node] = l
 	}
-	view := l.node.WithTimeout(timeout)
-	view.Options().ContextTimeoutEnabled = true // the view has its own copy
-	return view
+	for tag, key := range r.store.names.prefixes {
+		var node *redis.Client
+		var err error
+		switch client := r.inner.(type) {
+		case *redis.ClusterClient:
+			node, err = client.MasterForKey(context.Background(), key)
+		case *redis.Ring:
+			node, err = client.GetShardClientForKey(key)
+		}
+		if err != nil {
+			return // calls get the same error
+		}
+		if lanes[node] == nil {
+			lanes[node] = &lane{store: r.store, node: node}
+		}
+		r.lanes[tag].Store(lanes[node])
+	}
 }
 
-// commandTimeout bounds a command whose context has no deadline.
-const commandTimeout = 5 * time.Second
-
-// command runs f against the server of a tag, outside any batch, and returns
-// when ctx ends even if f does not.
-func command[T any](ctx context.Context, s *Store, tag int, f func(context.Context, redis.UniversalClient) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
-	defer cancel()
-	type outcome struct {
-		value T
-		err   error
-	}
-	done := make(chan outcome, 1)
-	go func() {
-		value, err := f(ctx, s.laneOf(tag).timed(commandTimeout))
-		if isRedirect(err) {
-			value, err = f(ctx, s.client)
-		}
-		s.noteOutcome(err)
-		done <- outcome{value, err}
-	}()
-	select {
-	case o := <-done:
-		return o.value, o.err
-	case <-ctx.Done():
-		var zero T
-		return zero, ctx.Err()
+// reload has a Cluster client look for a failover, which it does not after a timeout.
+// ReloadState would not do: it asks one node at a time, and may be waiting for the
+// frozen one. ForEachMaster loads a map of its own.
+func (r *routes) reload() {
+	if cluster, ok := r.inner.(*redis.ClusterClient); ok {
+		go func() {
+			ctx, cancel := context.WithTimeout(context.Background(), connectTime)
+			defer cancel()
+			_ = cluster.ForEachMaster(ctx, func(context.Context, *redis.Client) error { return nil }) // the next probe tries again
+			r.refresh()
+		}()
 	}
 }

@@ -2,147 +2,154 @@ package redisstore
 
 import (
 	"context"
-	"encoding/binary"
+	"fmt"
 	"slices"
-	"sync"
+	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/weir/weir/store"
 )
 
-// A script is one run of the batch script. It is a command that go-redis never
-// sends again by itself, since after an I/O error it may have run.
+// headSize is the length of what lua/main.lua puts before a batch's reply.
+const headSize = 2 * numberSize
+
+var errFenced = fmt.Errorf("%w, and the call was called off", errTimeout)
+
+// A script is one run of lua/main.lua. Its batch's lock guards writes and answered.
 type script struct {
-	*redis.StringCmd
-	source  *source
+	batch   *batch
 	calls   []*call
 	entries []*call // the first of each chain of twins
+	keys    []string
+	input   []byte
+
+	session *session
+	slot    string
+	number  int64
+
+	writes   int // how many attempts may have run
+	answered bool
 }
 
-// NoRetry implements redis.Cmder.
-func (*script) NoRetry() bool { return true }
-
-// A packer holds what packing a script needs, and is reused.
-type packer struct {
-	twins                map[string]int // to an index of entries
-	records, sets, terms numbering
-	tails                []*call
-	times                []int
-	body                 []byte
-	lastUses             []int // by record: the byte of body that says when it can be closed
-}
-
-// A numbering numbers distinct texts from 1, as Lua does.
-type numbering struct {
-	numbers map[string]int
-	texts   []string
-}
-
-func (n *numbering) of(text string) int {
-	if last := len(n.texts); last > 0 && n.texts[last-1] == text {
-		return last
+// newScript returns nil if none of the calls is still to be sent. They all have one session.
+func (s *Store) newScript(b *batch, calls []*call) *script {
+	sc, now := &script{batch: b}, time.Now()
+	sharded := s.sharded.Load()
+	for ok := false; !ok; {
+		sc.session = s.sessionOf(calls[0].tag)
+		sc.slot, sc.number, ok = sc.session.acquire(now)
 	}
-	if n.numbers[text] == 0 {
-		n.texts = append(n.texts, text)
-		n.numbers[text] = len(n.texts)
-	}
-	return n.numbers[text]
-}
-
-func (n *numbering) reset() {
-	for _, text := range n.texts {
-		delete(n.numbers, text)
-	}
-	n.texts = n.texts[:0]
-}
-
-var packers = sync.Pool{New: func() any {
-	p := &packer{twins: map[string]int{}}
-	p.records.numbers, p.sets.numbers, p.terms.numbers = map[string]int{}, map[string]int{}, map[string]int{}
-	return p
-}}
-
-// merge chains identical calls, and returns the first of each chain.
-func (p *packer) merge(calls []*call) []*call {
-	entries := make([]*call, 0, len(calls))
-	p.tails, p.times = p.tails[:0], p.times[:0]
-	for _, c := range calls {
-		c.twin = nil
-		if c.mergeable && len(calls) > 1 {
-			if i, ok := p.twins[c.text]; ok {
-				p.tails[i].twin, p.tails[i] = c, c
-				p.times[i]++
-				continue
-			}
-			p.twins[c.text] = len(entries)
-		}
-		entries, p.tails, p.times = append(entries, c), append(p.tails, c), append(p.times, 1)
-	}
-	clear(p.twins)
-	return entries
-}
-
-// addCharges appends the charges of a call for so many callers, as lua/batch.lua reads them.
-func (p *packer) addCharges(c *call, callers int) {
-	put, start := binary.LittleEndian.AppendUint16, len(p.body)
-	for rest := c.text; rest != ""; {
-		var terms, name, setName string
-		terms, rest = cutField(rest)
-		name, rest = cutField(rest)
-		setName, rest = cutField(rest)
-		record, set := p.records.of(name), 0
-		if setName != "" {
-			set = p.sets.of(setName)
-		}
-		p.body = append(put(put(put(put(p.body, uint16(record)), uint16(set)), uint16(p.terms.of(terms))), uint16(callers)), 0)
-
-		// A decision ends with its first charge, and any other call with its last.
-		if here := len(p.body) - 1; record > len(p.lastUses) {
-			p.lastUses = append(p.lastUses, here)
-		} else if p.lastUses[record-1] < start || !decides(c.op) {
-			p.lastUses[record-1] = here
+	for i, c := range calls {
+		switch {
+		case c.sharded != sharded:
+			c.fail(errSharded)
+		case !c.begun.IsZero() && c.begun.Before(sc.session.lostAt):
+			c.fail(errLost)
+		case len(sc.calls) == i:
+			sc.calls = calls[: i+1 : i+1]
+		default:
+			sc.calls = append(sc.calls, c)
 		}
 	}
+	if sc.calls == nil {
+		sc.session.release(sc.slot)
+		return nil
+	}
+	if calls = sc.calls; slices.ContainsFunc(calls, isPoll) {
+		calls = slices.DeleteFunc(slices.Clone(calls), isPoll)
+	}
+	if len(calls) > 0 {
+		sc.keys, sc.input, sc.entries = s.pack(calls)
+	}
+	return sc
 }
 
-// pack returns the keys and the input of a batch, and the first of each chain of twins.
-func (s *Store) pack(calls []*call) (keys []string, input []byte, entries []*call) {
-	p := packers.Get().(*packer)
-	defer packers.Put(p)
-	entries = p.merge(calls)
-	p.body, p.lastUses = p.body[:0], p.lastUses[:0]
-	for i, c := range entries {
-		p.addCharges(c, p.times[i])
-	}
-	for _, i := range p.lastUses {
-		p.body[i] = 1
-	}
-
-	const roomForHeader, roomForTerms = 32, 120
-	input = s.appendClock(make([]byte, 0, roomForHeader+len(p.terms.texts)*roomForTerms+len(p.body)))
-	for _, n := range []*numbering{&p.records, &p.sets, &p.terms} {
-		input = binary.LittleEndian.AppendUint16(input, uint16(len(n.texts)))
-	}
-	for _, terms := range p.terms.texts {
-		input = append(input, terms...)
-	}
-	keys = slices.Concat(p.records.texts, p.sets.texts)
-	p.records.reset()
-	p.sets.reset()
-	p.terms.reset()
-	return keys, append(input, p.body...), entries
+func (c *call) fail(err error) {
+	c.err = err
+	c.answered.Store(true)
 }
 
-func (s *Store) newScript(ctx context.Context, calls []*call) *script {
-	keys, input, entries := s.pack(calls)
-	args := append(make([]any, 0, len(keys)+4), "evalsha", batchSource().sha, len(keys))
-	for _, name := range keys {
-		args = append(args, name)
+// firstKey returns the key by which a script is routed. On one address it is the
+// same for all scripts, so that a proxy which goes by it sends them to one server.
+func (s *Store) firstKey(own string) string {
+	if s.sharded.Load() {
+		return own
 	}
-	return &script{redis.NewStringCmd(ctx, append(args, input)...), batchSource(), calls, entries}
+	return s.names.records
 }
 
-// withSource returns the same run, for a server that does not have the script.
-func (sc *script) withSource(ctx context.Context) *script {
-	args := append([]any{"eval", sc.source.text}, sc.Args()[2:]...)
-	return &script{redis.NewStringCmd(ctx, args...), sc.source, sc.calls, sc.entries}
+// commandFor returns a new command for the script. A fence has no batch: it gets the
+// reply if the script has run, and otherwise sees to it that it never does.
+func (s *Store) commandFor(ctx context.Context, sc *script, fence, withSource bool) *redis.StringCmd {
+	keys, input, last := sc.keys, sc.input, any((*attempt)(sc))
+	if fence {
+		keys, input, last = nil, nil, sc.header(false)
+	}
+	args := append(make([]any, 0, len(keys)+8), "evalsha", batchSource().sha, len(keys)+3, s.firstKey(sc.slot))
+	if withSource {
+		args[0], args[1] = "eval", batchSource().text
+	}
+	for _, key := range keys {
+		args = append(args, key)
+	}
+	return redis.NewStringCmd(ctx, append(args, sc.session.witness, sc.slot, input, last)...)
+}
+
+func (sc *script) header(runs bool) []byte {
+	return append(appendDoubles(make([]byte, 0, headSize+1), sc.number, sc.session.count.Load()), flag(runs))
+}
+
+// An attempt is a script's last argument. go-redis marshals it each time that it
+// has a connection and writes the script, which nothing else would tell.
+type attempt script
+
+// MarshalBinary implements encoding.BinaryMarshaler.
+func (a *attempt) MarshalBinary() ([]byte, error) {
+	sc, b := (*script)(a), a.batch
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	sc.writes++
+	b.noteWrite()
+	return sc.header(!b.ended && sc.entries != nil), nil
+}
+
+// String keeps a hook that prints commands from reading the script's fields.
+func (*attempt) String() string { return "attempt" }
+
+// noteReturn follows an attempt. One that Redis refused did not run, though an
+// earlier one of go-redis's may have.
+func (sc *script) noteReturn(replied, refused bool) {
+	b := sc.batch
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.noteReturn(replied || refused && sc.writes > 0)
+	if refused && sc.writes == 1 {
+		sc.writes = 0
+	}
+}
+
+// answer gives the calls their replies by read, or its error, unless they have one.
+func (sc *script) answer(read func() error) {
+	sc.batch.mu.Lock()
+	defer sc.batch.mu.Unlock()
+	if !sc.answered {
+		sc.conclude(read())
+	}
+}
+
+func (sc *script) fail(err error) { sc.answer(func() error { return err }) }
+
+// conclude needs the batch's lock.
+func (sc *script) conclude(err error) {
+	sc.answered = true
+	sc.session.release(sc.slot)
+	for _, c := range sc.calls {
+		c.fail(err)
+	}
+}
+
+// mayHaveChanged needs the batch's lock.
+func (sc *script) mayHaveChanged() bool {
+	return sc.writes > 0 && slices.ContainsFunc(sc.calls, func(c *call) bool { return c.op != store.Peek })
 }

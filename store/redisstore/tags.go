@@ -1,15 +1,11 @@
 package redisstore
 
 import (
-	"context"
 	"slices"
-	"time"
+	"sync"
 
 	"github.com/weir/weir/store"
 )
-
-// minRefundWait is how long a refused caller that is out of time waits for its refund.
-const minRefundWait = 10 * time.Millisecond
 
 // A part is the charges of one decision that share a tag.
 type part struct {
@@ -19,6 +15,7 @@ type part struct {
 	shared  bool
 }
 
+// splitByTag puts the shared counters last, so that a refused client never touches them.
 func splitByTag(charges []store.Charge, digests []store.Digest) []part {
 	var parts []part
 	for i, ch := range charges {
@@ -30,70 +27,110 @@ func splitByTag(charges []store.Charge, digests []store.Digest) []part {
 		p.indexes, p.charges, p.digests = append(p.indexes, i), append(p.charges, ch), append(p.digests, digests[i])
 		p.shared = p.shared && (ch.Shared || ch.DryRun)
 	}
+	slices.SortStableFunc(parts, func(a, b part) int { return int(flag(a.shared)) - int(flag(b.shared)) })
 	return parts
 }
 
-// applyAcrossTags applies the charges one tag at a time, under one timeout.
-// Shared counters come last, so that a refused client never touches them. What
-// was taken before a refusal is given back: that may refuse others a little
-// early, and never admits too much.
-func (s *Store) applyAcrossTags(ctx context.Context, timeout time.Duration, op store.Op, charges []store.Charge, digests []store.Digest) {
-	deadline := time.Now().Add(timeout)
+func (s *Store) applyAcrossTags(r request, charges []store.Charge, digests []store.Digest) {
 	parts := splitByTag(charges, digests)
-	var done []part
-	refused := false
-	for _, shared := range []bool{false, true} {
-		for _, p := range parts {
-			switch {
-			case p.shared != shared:
-			case refused:
-				for i := range p.charges {
-					p.charges[i].Result = store.Result{}
-				}
-			case s.applyPart(ctx, time.Until(deadline), op, p):
-				done = append(done, p)
-				refused = op == store.Take && slices.ContainsFunc(p.charges, refuses)
-			}
+	if r.op == store.Take {
+		s.takeInSteps(r, parts, charges)
+	} else {
+		var applying sync.WaitGroup
+		for _, p := range parts[1:] {
+			applying.Go(func() { s.applyPart(r, p) })
 		}
-	}
-	for i := 0; refused && i < len(done); i++ {
-		s.giveBack(ctx, max(time.Until(deadline), minRefundWait), done[i].charges)
+		s.applyPart(r, parts[0])
+		applying.Wait()
 	}
 	for _, p := range parts {
 		for j, i := range p.indexes {
-			charges[i].Result = p.charges[j].Result
+			charges[i].Result, charges[i].Provisional = p.charges[j].Result, p.charges[j].Provisional
 		}
 	}
 }
 
-func refuses(ch store.Charge) bool { return ch.Verdict != store.Fits && !ch.DryRun }
-
 // applyPart reports whether the part was answered, and otherwise marks its charges.
-func (s *Store) applyPart(ctx context.Context, timeout time.Duration, op store.Op, p part) bool {
-	err := s.step(ctx, timeout, op, p.charges, p.digests)
+func (s *Store) applyPart(r request, p part) bool {
+	err := s.step(r, true, p.charges, p.digests)
 	for i := 0; err != nil && i < len(p.charges); i++ {
-		if op == store.Settle {
-			p.charges[i].Err = err
-		} else {
-			p.charges[i].Result = store.Result{Err: err}
+		if decides(r.op) {
+			p.charges[i].Result = store.Result{}
 		}
+		p.charges[i].Err = err
 	}
 	return err == nil
 }
 
-func (s *Store) giveBack(ctx context.Context, timeout time.Duration, charges []store.Charge) {
-	var refunds []store.Charge
-	for i := range charges {
-		ch := &charges[i]
-		if !ch.Taken {
-			continue
+// takeInSteps takes one tag at a time. The cost of an earlier step is Provisional,
+// near its limit, until the last has admitted, so that it bans nobody if it comes
+// back. given are the charges as the caller gave them.
+func (s *Store) takeInSteps(r request, parts []part, given []store.Charge) {
+	refusal, failed := store.Fits, false
+	for i, p := range parts {
+		for j := range p.charges {
+			p.charges[j].Result = store.Result{}
 		}
-		refund := *ch
-		refund.Final, ch.Taken = 0, false
-		refunds = append(refunds, refund)
-		if ch.Limit.Count() > 0 {
-			ch.Remaining = min(ch.Remaining+costOf(ch), ch.Limit.Capacity())
+		switch refusal {
+		case store.Fits:
+			r.early = i < len(parts)-1
+			failed = !s.applyPart(r, p) || failed
+			refusal = refusalOf(p.charges)
+		case store.Unsettled: // a later rule may know of a longer wait
+			peek := r
+			if peek.op, peek.early = store.Peek, false; !s.applyPart(peek, p) {
+				for j := range p.charges {
+					p.charges[j].Err = nil // the request is refused either way
+				}
+			}
+		default:
 		}
 	}
-	_ = s.ApplyWithin(context.WithoutCancel(ctx), timeout, store.Settle, refunds) // a lost refund only refuses early
+	admitted := refusal == store.Fits && (!failed || r.plain)
+	for _, p := range parts {
+		if admitted {
+			s.confirm(r, p, given)
+		}
+		for j, i := range p.indexes {
+			if ch := &p.charges[j]; admitted || !ch.Taken {
+				ch.Provisional = given[i].Provisional
+			}
+		}
+		if r.plain && refusal != store.Fits {
+			s.undo(r, p, given)
+		}
+	}
+}
+
+// confirm settles what an early step made Provisional, and does not wait. If that
+// fails, the cost counts as spent after store.UnsettledFor.
+func (s *Store) confirm(r request, p part, given []store.Charge) {
+	var charges []store.Charge
+	var digests []store.Digest
+	for j, ch := range p.charges {
+		if ch.Taken && ch.Provisional && !given[p.indexes[j]].Provisional {
+			ch.Final = ch.Cost
+			charges, digests = append(charges, ch), append(digests, p.digests[j])
+		}
+	}
+	if charges == nil {
+		return
+	}
+	c := s.newCall(store.Settle, false, charges, digests)
+	c.begun, c.sharded = r.begun, true
+	if b, err := s.routes.of(c.tag).post(r.timeout, c); err == nil {
+		s.confirming[c.tag].Store(b)
+	}
+}
+
+// undo gives back a step for a caller that will not.
+func (s *Store) undo(r request, p part, given []store.Charge) {
+	s.giveBack(r.ctx, p.charges)
+	for j, i := range p.indexes {
+		ch := &p.charges[j]
+		if ch.Taken && ch.Limit.Count() > 0 {
+			ch.Remaining, ch.Used = min(ch.Remaining+costOf(ch), ch.Limit.Capacity()), max(ch.Used-costOf(ch), 0)
+		}
+		ch.Taken, ch.Provisional = false, given[i].Provisional
+	}
 }

@@ -23,6 +23,18 @@ func decidesInTime(t *testing.T, p *core.Policy, key string) {
 	}
 }
 
+// givesUpConnecting wants an error after a first connection's time, and the next at once.
+func givesUpConnecting(t *testing.T, client redis.UniversalClient) {
+	t.Helper()
+	s := redisstore.New(client, "shop")
+	for _, limit := range []time.Duration{2 * connectTime, 0} {
+		start := time.Now()
+		if err, took := s.ApplyWithin(t.Context(), usualTimeout, store.Take, oneCharge("ann")), time.Since(start); err == nil || took > limit+lateness {
+			t.Errorf("after %v: %v, want an error within %v", took, err, limit)
+		}
+	}
+}
+
 func TestTimeoutHoldsWhateverTheOptions(t *testing.T) {
 	t.Parallel()
 	for name, opts := range map[string]redis.Options{
@@ -56,15 +68,15 @@ func TestTimeoutHoldsWhateverTheOptions(t *testing.T) {
 func TestTimeoutHoldsWhileTheUsersCallbackHangs(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
-	hang := func() { pauseUntilEnd(t, 2*lateness) }
+	hang := func() { pauseUntilEnd(t, patience) }
 	for name, opts := range map[string]redis.Options{
 		"credentials": {CredentialsProvider: func() (string, string) { hang(); return "", "" }},
 		"OnConnect":   {OnConnect: func(context.Context, *redis.Conn) error { hang(); return nil }},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			opts.Addr = server.Addr
-			lim := limiterOn(t, closeAtEnd(t, redis.NewClient(&opts)), core.WithTimeout(usualTimeout))
-			decidesInTime(t, perKey(lim, core.PerHour(5)), "ann")
+			givesUpConnecting(t, closeAtEnd(t, redis.NewClient(&opts)))
 		})
 	}
 }
@@ -159,7 +171,6 @@ func TestRecoveryWhenEveryPooledConnectionIsHalfDead(t *testing.T) {
 	sharing(t, recoveryTime, p, "ann")
 }
 
-// A caller that has waited for one Cluster node comes to the next like this.
 func TestCallersShortOfTimeDoNotOpenTheBreaker(t *testing.T) {
 	t.Parallel()
 	server := redistest.Start(t)
@@ -167,9 +178,11 @@ func TestCallersShortOfTimeDoNotOpenTheBreaker(t *testing.T) {
 	must(t, s.ApplyWithin(t.Context(), patience, store.Take, oneCharge("ann")))
 	server.Freeze()
 	for range 5 {
-		if s.ApplyWithin(context.Background(), 20*time.Millisecond, store.Peek, oneCharge("ann")) == nil {
+		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+		if s.ApplyWithin(ctx, patience, store.Peek, oneCharge("ann")) == nil {
 			t.Error("a frozen server answered")
 		}
+		cancel()
 	}
 	server.Thaw()
 	if errors := s.Report(t.Context()).Errors; errors > 0 || !s.Healthy() {

@@ -152,5 +152,5 @@ func TestTLS(t *testing.T) {
 
 	server.Freeze() // in the handshake, this time
 	defer server.Thaw()
-	decidesInTime(t, perKey(limiterOn(t, connect(), core.WithTimeout(usualTimeout)), core.PerHour(5)), "ann")
+	givesUpConnecting(t, connect())
 }

@@ -62,7 +62,7 @@ type call struct {
 	// these follows its length.
 	text string
 
-	over <-chan struct{} // if the caller left early, closed once the batch has ended
+	journey
 
 	twin  *call // the next identical call of the batch
 	reply string
@@ -76,16 +76,6 @@ func costOf(ch *store.Charge) int {
 		return 1
 	}
 	return ch.Cost
-}
-
-func (s *Store) newCall(op store.Op, charges []store.Charge, keyOf func(i int) (tag int, key store.Digest)) *call {
-	return s.fill(&call{op: op}, charges, keyOf)
-}
-
-// newEarlyCall returns a Take that a later step of its decision may yet refuse.
-// Its results make Provisional the charges that leave their counter nearly full.
-func (s *Store) newEarlyCall(charges []store.Charge, keyOf func(i int) (tag int, key store.Digest)) *call {
-	return s.fill(&call{op: store.Take, early: true}, charges, keyOf)
 }
 
 // pendingBelow returns how little a charge must leave for its cost to be pending.
@@ -102,17 +92,15 @@ func (c *call) pendingBelow(ch *store.Charge) int64 {
 	return 0
 }
 
-func (s *Store) fill(c *call, charges []store.Charge, keyOf func(i int) (tag int, key store.Digest)) *call {
-	op := c.op
-	c.charges, c.mergeable = len(charges), decides(op)
+// newCall packs charges whose keys have the given digests. The results of an early
+// Take make Provisional the charges that leave their counter nearly full.
+func (s *Store) newCall(op store.Op, early bool, charges []store.Charge, digests []store.Digest) *call {
+	c := &call{op: op, early: early, charges: len(charges), mergeable: decides(op)}
 	var buf [512]byte
 	b := buf[:0]
 	for i := range charges {
 		ch := &charges[i]
-		tag, key := keyOf(i)
-		if ch.Digest != (store.Digest{}) {
-			tag, key = tagOf(ch.Digest), ch.Digest
-		}
+		tag, key := tagOf(digests[i]), digests[i]
 		trait := traits[ch.Limit.Algorithm()]
 		c.tag, c.weight = tag, c.weight+max(trait.weight, 1)*opWeights[op]
 		c.mergeable = c.mergeable && trait.merges && !ch.DryRun

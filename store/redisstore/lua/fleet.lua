@@ -1,4 +1,3 @@
-#!lua flags=allow-oom
 -- What the instances of a fleet share besides counters. It runs when memory is
 -- full too, since that is when an operator needs it. docs/redis-format.md has the format.
 local records, events, instances = KEYS[1], KEYS[2], KEYS[3]
@@ -7,6 +6,10 @@ local MAX_EVENTS, EVENTS_LIFE, INSTANCE_LIFE, PAGE = 10000, 3600000, 5000, 500
 
 local time = redis.call('TIME')
 local now = time[1] * 1000000 + time[2]
+local ms = math.floor(now / 1000)
+
+-- A full server refuses only a script's first write, and only if that needs memory.
+redis.call('ZREMRANGEBYSCORE', instances, '-inf', ms - INSTANCE_LIFE)
 
 -- Polling makes up for a bell that an ACL forbids.
 local function ring() redis.pcall('PUBLISH', bell, '') end
@@ -49,6 +52,8 @@ if command == 'reset' then -- digest and origin, rule
   return {now}
 end
 
+if command == 'rules' then return {now, redis.call('MGET', unpack(KEYS, 4))} end
+
 local instance, cursor = ARGV[3], ARGV[4]
 if command == 'leave' then
   redis.call('ZREM', instances, instance)
@@ -58,13 +63,17 @@ end
 
 -- 'sync' counts the instance in, and returns the events after its cursor. The
 -- cursor is '' at first, and '0' for "there were none". If the cursor's own event
--- is gone, others may be too, and the instance must read every record.
-local ms = math.floor(now / 1000)
-redis.call('ZREMRANGEBYSCORE', instances, '-inf', ms - INSTANCE_LIFE)
+-- is gone, others may be too, and the instance must read every record. An instance
+-- with a list of rules in KEYS[4] gets the roster too, unless it has counted right.
+local formerly, counted, rules = ARGV[5], tonumber(ARGV[6]), ARGV[7]
 redis.call('ZREMRANGEBYSCORE', instances, ms + INSTANCE_LIFE, '+inf') -- the clock has stepped back
 local joined = redis.call('ZADD', instances, ms, instance)
 redis.call('PEXPIRE', instances, INSTANCE_LIFE)
 if joined == 1 then ring() end
+if formerly ~= instance and redis.call('ZREM', instances, formerly) == 1 then joined = 0 end
+if KEYS[4] and redis.call('PEXPIRE', KEYS[4], 2 * INSTANCE_LIFE) == 0 then redis.call('SET', KEYS[4], rules, 'PX', 2 * INSTANCE_LIFE) end
+local count = redis.call('ZCARD', instances)
+local roster = KEYS[4] and count ~= counted and redis.call('ZRANGE', instances, 0, -1) or {}
 
 local list, gap = {}, true
 if cursor == '' then
@@ -82,4 +91,4 @@ else
     cursor, list[#list + 1], list[#list + 2], list[#list + 3] = event[1], fields[1], fields[2], fields[4]
   end
 end
-return {now, redis.call('ZCARD', instances), joined, redis.call('HLEN', records), gap and 1 or 0, cursor, unpack(list)}
+return {now, count, joined, redis.call('HLEN', records), gap and 1 or 0, cursor, roster, unpack(list)}

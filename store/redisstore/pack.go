@@ -1,0 +1,118 @@
+package redisstore
+
+import (
+	"encoding/binary"
+	"slices"
+	"sync"
+)
+
+// A packer holds what packing a script needs, and is reused.
+type packer struct {
+	twins                map[string]int // to an index of entries
+	records, sets, terms numbering
+	tails                []*call
+	times                []int
+	body                 []byte
+	lastUses             []int // by record: the byte of body that says when it can be closed
+}
+
+// A numbering numbers distinct texts from 1, as Lua does.
+type numbering struct {
+	numbers map[string]int
+	texts   []string
+}
+
+func (n *numbering) of(text string) int {
+	if last := len(n.texts); last > 0 && n.texts[last-1] == text {
+		return last
+	}
+	if n.numbers[text] == 0 {
+		n.texts = append(n.texts, text)
+		n.numbers[text] = len(n.texts)
+	}
+	return n.numbers[text]
+}
+
+func (n *numbering) reset() {
+	for _, text := range n.texts {
+		delete(n.numbers, text)
+	}
+	n.texts = n.texts[:0]
+}
+
+var packers = sync.Pool{New: func() any {
+	p := &packer{twins: map[string]int{}}
+	p.records.numbers, p.sets.numbers, p.terms.numbers = map[string]int{}, map[string]int{}, map[string]int{}
+	return p
+}}
+
+// merge chains identical calls, and returns the first of each chain.
+func (p *packer) merge(calls []*call) []*call {
+	entries := make([]*call, 0, len(calls))
+	p.tails, p.times = p.tails[:0], p.times[:0]
+	for _, c := range calls {
+		c.twin = nil
+		if c.mergeable && len(calls) > 1 {
+			if i, ok := p.twins[c.text]; ok {
+				p.tails[i].twin, p.tails[i] = c, c
+				p.times[i]++
+				continue
+			}
+			p.twins[c.text] = len(entries)
+		}
+		entries, p.tails, p.times = append(entries, c), append(p.tails, c), append(p.times, 1)
+	}
+	clear(p.twins)
+	return entries
+}
+
+// addCharges appends the charges of a call for so many callers, as lua/batch.lua reads them.
+func (p *packer) addCharges(c *call, callers int) {
+	put, start := binary.LittleEndian.AppendUint16, len(p.body)
+	for rest := c.text; rest != ""; {
+		var terms, name, setName string
+		terms, rest = cutField(rest)
+		name, rest = cutField(rest)
+		setName, rest = cutField(rest)
+		record, set := p.records.of(name), 0
+		if setName != "" {
+			set = p.sets.of(setName)
+		}
+		p.body = append(put(put(put(put(p.body, uint16(record)), uint16(set)), uint16(p.terms.of(terms))), uint16(callers)), 0)
+
+		// A decision ends with its first charge, and any other call with its last.
+		if here := len(p.body) - 1; record > len(p.lastUses) {
+			p.lastUses = append(p.lastUses, here)
+		} else if p.lastUses[record-1] < start || !decides(c.op) {
+			p.lastUses[record-1] = here
+		}
+	}
+}
+
+// pack returns the keys and the input of a batch, and the first of each chain of twins.
+func (s *Store) pack(calls []*call) (keys []string, input []byte, entries []*call) {
+	p := packers.Get().(*packer)
+	defer packers.Put(p)
+	entries = p.merge(calls)
+	p.body, p.lastUses = p.body[:0], p.lastUses[:0]
+	for i, c := range entries {
+		p.addCharges(c, p.times[i])
+	}
+	for _, i := range p.lastUses {
+		p.body[i] = 1
+	}
+
+	const roomForHeader, roomForTerms = 32, 120
+	input = s.appendClock(make([]byte, 0, roomForHeader+len(p.terms.texts)*roomForTerms+len(p.body)))
+	for _, n := range []*numbering{&p.records, &p.sets, &p.terms} {
+		input = binary.LittleEndian.AppendUint16(input, uint16(len(n.texts)))
+	}
+	for _, terms := range p.terms.texts {
+		input = append(input, terms...)
+	}
+	keys = slices.Concat(p.records.texts, p.sets.texts)
+	p.records.reset()
+	p.sets.reset()
+	p.terms.reset()
+	return keys, append(input, p.body...), entries
+}

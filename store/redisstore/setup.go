@@ -1,0 +1,128 @@
+package redisstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/weir/weir/store"
+)
+
+const grantFix = `give the user what "ACL" in docs/redis.md lists`
+
+// setupFaults are the errors that no waiting mends, by the phrases that servers use for them.
+var setupFaults = []struct {
+	phrases    []string
+	cause, fix string
+}{
+	{deniedPhrases, "Redis denies a permission", grantFix},
+	{
+		[]string{"WRONGPASS", "NOAUTH", "invalid password", "without any password configured"},
+		"Redis refuses the user or the password", "correct Username and Password in the client's options",
+	},
+	{
+		[]string{"'struct'", "non-table object(nil)"},
+		"the server's Lua has no struct library, as in miniredis", "use a real Redis, or in tests share one memstore.New() between limiters",
+	},
+	{
+		[]string{"unknown command 'eval", "unknown command `eval", "unsupported command 'eval"},
+		"the server runs no scripts", "use Redis 6.2 or later, or Valkey, with EVAL and EVALSHA enabled",
+	},
+	{[]string{"cluster support disabled"}, "the client is for a Cluster and the server is not one", "use redis.NewClient"},
+	{[]string{"DB index is out of range", "SELECT is not allowed"}, "the server has no such database", "correct DB in the client's options"},
+}
+
+var deniedPhrases = []string{"NOPERM", "ACL failure", "user executing the script", "has no permissions"}
+
+func mentions(err error, phrases []string) bool {
+	for _, phrase := range phrases {
+		if strings.Contains(err.Error(), phrase) {
+			return true
+		}
+	}
+	return false
+}
+
+func isDenied(err error) bool { return mentions(err, deniedPhrases) }
+
+func setupError(cause string, err error, fix string) error {
+	return fmt.Errorf("redisstore: %w: %s (%w); %s", store.ErrSetup, cause, err, fix)
+}
+
+// explain adds the cause and the fix to an error of go-redis's that is no outage.
+func (s *Store) explain(err error) error {
+	if err == nil || errors.Is(err, store.ErrSetup) {
+		return err
+	}
+	if errors.Is(err, redis.ErrClosed) {
+		s.closed.Store(true)
+	}
+	if _, moved := redis.IsMovedError(err); moved {
+		if _, cluster := s.routes.inner.(*redis.ClusterClient); !cluster {
+			return setupError("the server is one node of a Cluster", err, "use redis.NewClusterClient")
+		}
+	}
+	for _, fault := range setupFaults {
+		if mentions(err, fault.phrases) {
+			return setupError(fault.cause, err, fault.fix)
+		}
+	}
+	return err
+}
+
+var pingScript = redis.NewScript(lua("ping"))
+
+// Ping implements [store.Remote]. It asks the servers even while their breakers are
+// open, and tries every command that the store needs.
+func (s *Store) Ping(ctx context.Context) error {
+	_, err := command(ctx, s, func(ctx context.Context) (struct{}, error) {
+		pinged := map[*lane]bool{}
+		for tag := range tags {
+			if l := s.routes.of(tag); !pinged[l] || l.node == nil {
+				if err := s.ping(ctx, tag); err != nil {
+					return struct{}{}, err
+				}
+				pinged[l] = true
+			}
+		}
+		return struct{}{}, nil
+	})
+	return err
+}
+
+func (s *Store) ping(ctx context.Context, tag int) error {
+	scratch := s.names.prefixes[tag] + "@ping"
+	denied, err := pingScript.Eval(ctx, s.client, []string{s.firstKey(scratch), scratch}).StringSlice()
+	if err != nil {
+		return err
+	}
+	if len(denied) > 0 {
+		return setupError("Redis denies a permission", errors.New("+"+strings.ToLower(strings.Join(denied, " +"))), grantFix)
+	}
+	// This is a real charge, on a counter that no rule has.
+	c := s.newCall(store.Take, false, []store.Charge{{Limit: store.FixedWindow(1<<30, time.Second), Cost: 1}}, []store.Digest{{byte(tag)}})
+	c.sharded = s.sharded.Load()
+	if err := s.runAlone(ctx, c); err != nil {
+		return err
+	}
+	if errors.Is(c.err, errSharded) || errors.Is(c.err, errLost) {
+		return s.ping(ctx, tag)
+	}
+	return c.err
+}
+
+// runAlone sends calls past the lanes and their breakers.
+func (s *Store) runAlone(ctx context.Context, calls ...*call) error {
+	b := newBatch(commandTimeout, 0)
+	b.calls = calls
+	s.prepare(b)
+	err := s.exchange(ctx, s.client, b.scripts, false)
+	for _, sc := range b.scripts {
+		sc.fail(err) // nobody needs to know whether it ran
+	}
+	return err
+}
