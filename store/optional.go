@@ -42,6 +42,9 @@ type Member struct {
 	// WasReset gets each call of Reset, on any instance.
 	WasReset func(rule string, key Digest)
 
+	// Recalled, if not nil, gets each call of [Reserver.Recall] on another instance.
+	Recalled func(rule string, key Digest)
+
 	// Synced follows each attempt to catch up, with the number of instances
 	// or the reason that it failed.
 	Synced func(instances int, err error)

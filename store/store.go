@@ -110,6 +110,9 @@ type Charge struct {
 	// Age and Known are for a late Settle and for Restore, which explain them.
 	Age, Known time.Duration
 
+	// Hold is for a [Reserver], which explains it.
+	Hold time.Duration
+
 	// Ban, if positive, has the key's ban checked, and is the length of one
 	// that this charge starts.
 	Ban time.Duration
