@@ -40,6 +40,7 @@ func redisRace(t *testing.T, fleet []*core.Limiter) {
 					t.Errorf("%+v, %v", ticket, err)
 				case ticket.Allowed:
 					passed.Add(1)
+					redisHold(t, ticket)
 				default:
 					refused.Add(1)
 				}
@@ -102,9 +103,11 @@ func TestRedisFreesTheSlotsOfALostInstance(t *testing.T) {
 	lost := redisInstance(t, proxy.client(), redisPatience, redisstore.WithLease(lease)).Policy(rule)
 	survivor := redisInstance(t, server.Client(), redisPatience, redisstore.WithLease(lease)).Policy(rule)
 	for _, p := range []*core.Policy{lost, lost, survivor} {
-		if ticket, err := p.Acquire(context.Background(), core.Call{}); err != nil || !ticket.Allowed {
+		ticket, err := p.Acquire(context.Background(), core.Call{})
+		if err != nil || !ticket.Allowed {
 			t.Fatalf("%+v, %v", ticket, err)
 		}
+		redisHold(t, ticket)
 	}
 	free := func() int {
 		d, err := survivor.Peek(t.Context(), "")

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"log/slog"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -60,6 +61,9 @@ func redisWithin(t *testing.T, d time.Duration, what string, holds func() bool) 
 		}
 	}
 }
+
+// redisHold keeps a ticket from being collected, which would release its slots.
+func redisHold(t *testing.T, ticket *core.Ticket) { t.Cleanup(func() { runtime.KeepAlive(ticket) }) }
 
 func redisMust(t *testing.T, err error) {
 	t.Helper()

@@ -51,7 +51,7 @@ func (w *Waiter) Late(ctx context.Context, r *ledger.Request, gather func() erro
 func (w *Waiter) before() (cost int, due time.Time) {
 	w.owner.mu.Lock()
 	defer w.owner.mu.Unlock()
-	if w.index == asking {
+	if !w.parked {
 		return 0, due
 	}
 	return min(w.ahead, w.line.cost-w.cost), w.line.claim.due

@@ -9,7 +9,6 @@
 package waiters
 
 import (
-	"container/heap"
 	"math"
 	"sync"
 	"sync/atomic"
@@ -79,7 +78,7 @@ type line struct {
 	cost   int    // of all that are parked
 	latest uint64 // the last arrival that has stood here
 
-	// Those that have been called are out of the heap while they ask the store.
+	// Those that have been called are not parked while they ask the store.
 	asking      int
 	firstAsking uint64
 	room        room // the least that they have left behind
@@ -107,7 +106,7 @@ func (ls *Lines) lineFor(c Counter) *line {
 
 // hasEarlier reports whether somebody who came before w waits here.
 func (l *line) hasEarlier(w *Waiter) bool {
-	return l.asking > 0 && l.firstAsking < w.arrival || len(l.parked) > 0 && l.parked[0].arrival < w.arrival
+	return l.asking > 0 && l.firstAsking < w.arrival || l.parked.front != nil && l.parked.front.arrival < w.arrival
 }
 
 // advance does whatever comes next: it calls the front, sets the timer for that,
@@ -118,7 +117,7 @@ func (l *line) advance() {
 	}
 	spare := l.room
 	l.room = room{}
-	if len(l.parked) == 0 {
+	if l.parked.front == nil {
 		if left := time.Until(l.claim.until); left > 0 {
 			l.advanceIn(left) // this instance must go on knowing the claim for its own
 			return
@@ -130,7 +129,7 @@ func (l *line) advance() {
 		l.owner.open.Add(-1)
 		return
 	}
-	front := l.parked[0]
+	front := l.parked.front
 	fits := spare.take(front)
 	if left := time.Until(front.askAt); left > 0 && front.seen >= l.released && !fits {
 		l.advanceIn(left)
@@ -139,7 +138,7 @@ func (l *line) advance() {
 	// All who are known to fit ask together. One at a time, a line could move no
 	// faster than the store's round trip, whatever the limit.
 	l.firstAsking, l.room = front.arrival, anyRoom
-	for l.call(); len(l.parked) > 0 && spare.take(l.parked[0]); {
+	for l.call(); l.parked.front != nil && spare.take(l.parked.front); {
 		l.call()
 	}
 }
@@ -155,7 +154,8 @@ func (r *room) take(w *Waiter) bool {
 }
 
 func (l *line) call() {
-	w := heap.Pop(&l.parked).(*Waiter)
+	w := l.parked.front
+	l.parked.remove(w)
 	l.cost -= w.cost
 	l.asking++
 	w.called <- struct{}{}
@@ -173,27 +173,4 @@ func (l *line) advanceIn(d time.Duration) {
 			l.advance()
 		}
 	})
-}
-
-// byArrival is a heap, so that a waiter who comes from another line keeps its seniority.
-type byArrival []*Waiter
-
-func (h byArrival) Len() int           { return len(h) }
-func (h byArrival) Less(i, j int) bool { return h[i].arrival < h[j].arrival }
-
-func (h byArrival) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].index, h[j].index = i, j
-}
-
-func (h *byArrival) Push(w any) {
-	w.(*Waiter).index = len(*h)
-	*h = append(*h, w.(*Waiter))
-}
-
-func (h *byArrival) Pop() any {
-	last := len(*h) - 1
-	w := (*h)[last]
-	(*h)[last], *h, w.index = nil, (*h)[:last], asking
-	return w
 }

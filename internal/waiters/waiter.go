@@ -1,7 +1,6 @@
 package waiters
 
 import (
-	"container/heap"
 	"context"
 	"slices"
 	"time"
@@ -27,15 +26,14 @@ type Waiter struct {
 	asked    bool      // since its request was gathered
 	rivalled bool      // it then met another instance's claim
 
-	line   *line // where it is parked, or was called from
-	index  int   // in line.parked, or asking
-	cost   int
-	ahead  int  // the cost before it when it joined the line, if that is known
-	behind bool // whether anybody was
-	askAt  time.Time
+	line           *line // where it is parked, or was called from
+	parked         bool
+	previous, next *Waiter
+	cost           int
+	ahead          int  // the cost before it when it joined the line, if that is known
+	behind         bool // whether anybody was
+	askAt          time.Time
 }
-
-const asking = -1
 
 // Arrive makes w a new waiter, who must Leave.
 func (ls *Lines) Arrive(w *Waiter) {
@@ -104,7 +102,7 @@ func (w *Waiter) parkRefused(c Counter, cost int, why refusal) (claim time.Durat
 	l, now := w.owner.lineFor(c), time.Now()
 	w.park(l, cost)
 	pause := why.pause(0)
-	if l.parked[0] == w {
+	if l.parked.front == w {
 		pause, claim = l.claim.frontRefused(w, why, now)
 	}
 	w.askAt = now.Add(pause)
@@ -114,7 +112,7 @@ func (w *Waiter) parkRefused(c Counter, cost int, why refusal) (claim time.Durat
 
 func (w *Waiter) park(l *line, cost int) {
 	if w.ahead, w.behind = 0, false; w.called == nil || w.arrival > l.latest {
-		w.ahead, w.behind = l.cost, len(l.parked) > 0
+		w.ahead, w.behind = l.cost, l.parked.front != nil
 	}
 	if w.called == nil {
 		w.called = make(chan struct{}, 1)
@@ -127,7 +125,7 @@ func (w *Waiter) park(l *line, cost int) {
 	}
 	w.line, w.cost = l, cost
 	l.cost, l.latest = l.cost+cost, max(l.latest, w.arrival)
-	heap.Push(&l.parked, w)
+	l.parked.add(w)
 }
 
 // Await returns when a parked waiter is to ask the store again, or ctx ends.
@@ -173,11 +171,11 @@ func (w *Waiter) stepOut(left room) {
 	w.owner.mu.Lock()
 	defer w.owner.mu.Unlock()
 	l := w.line
-	if w.line = nil; w.index == asking {
+	if w.line = nil; !w.parked {
 		l.asking--
 		l.room = room{min(l.room.cost, left.cost), min(l.room.requests, left.requests)}
 	} else {
-		heap.Remove(&l.parked, w.index)
+		l.parked.remove(w)
 		l.cost -= w.cost
 	}
 	l.advance()

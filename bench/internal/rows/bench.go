@@ -21,7 +21,7 @@ type Bench struct {
 
 // Standard returns the rows that have targets.
 func (b *Bench) Standard() []measure.Row {
-	return slices.Concat(b.middleware(), b.routers(), b.direct(), b.shared())
+	return slices.Concat(b.middleware(), b.routers(), b.direct(), b.shared(), b.waiting())
 }
 
 // size returns n, or a hundredth of it in a quick run.
