@@ -54,7 +54,7 @@ func (c *Cluster) form(ctx context.Context, primaries int) error {
 		_, err := client.Pipelined(ctx, func(p redis.Pipeliner) error {
 			p.Do(ctx, "cluster", "set-config-epoch", i+1)
 			if i < primaries {
-				p.Do(ctx, "cluster", "addslotsrange", i*slotCount/primaries, (i+1)*slotCount/primaries-1)
+				p.ClusterAddSlotsRange(ctx, i*slotCount/primaries, (i+1)*slotCount/primaries-1) // as ADDSLOTS, which Redis 6.2 has
 			}
 			for _, earlier := range c.Nodes[:i] {
 				p.ClusterMeet(ctx, loopback, strconv.Itoa(earlier.port.Number))

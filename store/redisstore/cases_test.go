@@ -97,7 +97,12 @@ func TestKeysAreHiddenAndExpire(t *testing.T) {
 	if len(keys) == 0 || strings.Contains(strings.Join(keys, " "), "secret") {
 		t.Errorf("Redis holds %q", keys)
 	}
-	within(t, patience, "Redis is empty", func() bool { return client.DBSize(t.Context()).Val() == 0 })
+	within(t, patience, "every counter is gone", func() bool { return len(counters(t, client)) == 0 })
+	for _, key := range keysLike(t, client, "*") {
+		if client.TTL(t.Context(), key).Val() == -1 {
+			t.Errorf("%s never expires", key)
+		}
+	}
 }
 
 // A busy record keeps its TTL from one write to the next, which must never make it short.

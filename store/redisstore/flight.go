@@ -1,7 +1,6 @@
 package redisstore
 
 import (
-	"context"
 	"errors"
 	"io"
 	"net"
@@ -13,11 +12,6 @@ import (
 )
 
 const (
-	// A lone caller makes the call itself if the last took less than nearby, and
-	// leaves it to a goroutine after inlineTime.
-	nearby     = 5 * time.Millisecond
-	inlineTime = 100 * time.Millisecond
-
 	maxResends  = 16 // each uses up some of the pool's stale connections
 	resendPause = 5 * time.Millisecond
 )
@@ -121,35 +115,3 @@ func (l *lane) finish(b *batch, err error) {
 	l.store.end(b, err)
 }
 
-// canFlyInline reports whether a lone caller may make the call itself, which saves
-// two goroutine switches. It sees a cancellation only afterwards. It needs l.mu.
-func (l *lane) canFlyInline(ctx context.Context) bool {
-	if !l.quick || !l.store.routes.obeysDeadlines {
-		return false
-	}
-	deadline, ok := ctx.Deadline()
-	return !ok || time.Until(deadline) > inlineTime
-}
-
-// flyInline makes one attempt, on a view of the client that has the same hooks and
-// connections, and whose sockets obey a deadline whatever the user's options are.
-func (l *lane) flyInline(b *batch) {
-	l.store.prepare(b)
-	limit := min(inlineTime, b.timeout/2)
-	view := l.node.WithTimeout(limit)
-	view.Options().ContextTimeoutEnabled = true // the view has its own copy
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
-	defer cancel()
-	if l.store.exchange(ctx, view, b.scripts, false) != nil {
-		go l.pilot(b)
-		return
-	}
-	if !l.land(b, nil) {
-		return
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.pilots--; len(l.queue) > 0 {
-		l.addPilot()
-	}
-}

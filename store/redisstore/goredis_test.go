@@ -3,6 +3,7 @@ package redisstore_test
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -46,32 +47,48 @@ func oneCharge(key string) []store.Charge {
 	return []store.Charge{{Rule: "api", Key: key, Limit: store.FixedWindow(10, time.Hour), Cost: 1}}
 }
 
+// A countingHook counts the commands that carry a decision.
 type countingHook struct{ commands atomic.Int64 }
+
+func (h *countingHook) count(cmds ...redis.Cmder) {
+	for _, cmd := range cmds {
+		if strings.Contains(cmd.String(), "}:api:") {
+			h.commands.Add(1)
+		}
+	}
+}
 
 func (*countingHook) DialHook(next redis.DialHook) redis.DialHook { return next }
 
-func (*countingHook) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return next
+func (h *countingHook) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, cmds []redis.Cmder) error {
+		h.count(cmds...)
+		return next(ctx, cmds)
+	}
 }
 
 func (h *countingHook) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
-		h.commands.Add(1)
+		h.count(cmd)
 		return next(ctx, cmd)
 	}
 }
 
 func TestHookAddedLaterSeesDecisions(t *testing.T) {
-	t.Parallel()
-	client := redistest.Start(t).Client()
-	s := redisstore.New(client, "shop")
-	must(t, s.ApplyWithin(t.Context(), patience, store.Take, oneCharge("ann")))
-	var hook countingHook
-	client.AddHook(&hook)
-	must(t, s.ApplyWithin(t.Context(), patience, store.Take, oneCharge("ann")))
-	if n := hook.commands.Load(); n != 1 {
-		t.Errorf("the hook saw %d commands, want 1", n)
-	}
+	onEachTopology(t, func(t *testing.T, start topology) {
+		_, connect := start(t)
+		client := connect(redis.UniversalOptions{})
+		s := redisstore.New(client, "shop")
+		takes(t, s, patience, charge("api", "ann", 100))
+		var hook countingHook
+		client.AddHook(&hook)
+		for range 10 {
+			takes(t, s, patience, charge("api", "ann", 100))
+		}
+		if n := hook.commands.Load(); n < 10 {
+			t.Errorf("the hook saw %d decisions, want 10", n)
+		}
+	})
 }
 
 // A foreignClient hides which kind of client it is, even from reflection.

@@ -39,16 +39,7 @@ func (r *routes) start(s *Store) {
 	if _, ring := r.inner.(*redis.Ring); ring {
 		r.remap()
 	}
-	if _, bare := s.client.(*redis.Client); bare {
-		o := node.Options()
-		r.obeysDeadlines = setsDeadlines(node) && o.OnConnect == nil && o.Limiter == nil && o.CredentialsProvider == nil &&
-			o.CredentialsProviderContext == nil && o.StreamingCredentialsProvider == nil
-	}
-}
-
-// setsDeadlines is false for a client that would inherit ours from a shared connection.
-func setsDeadlines(node *redis.Client) bool {
-	return node.Options().ReadTimeout >= 0 && node.Options().WriteTimeout >= 0
+	r.obeysDeadlines = obeysDeadlines(s.client)
 }
 
 // unwrap returns the client that a user's struct embeds.
