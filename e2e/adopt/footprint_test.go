@@ -8,7 +8,7 @@ import (
 
 // A service with the oldest Chi and go-redis that weir takes, and other clients from 2025.
 const (
-	serviceModules = `github.com/go-chi/chi/v5@v5.3.2 github.com/redis/go-redis/v9@v9.24.0 ` +
+	serviceModules = `github.com/go-chi/chi/v5@v5.3.2 github.com/redis/go-redis/v9@v9.17.2 ` +
 		`github.com/prometheus/client_golang@v1.23.2 go.mongodb.org/mongo-driver/v2@v2.2.2`
 
 	serviceCode = `package main
