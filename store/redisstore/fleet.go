@@ -66,7 +66,7 @@ func (s *Store) Join(ctx context.Context, m store.Member) {
 	f.enter(&m)
 	me := &membership{fleet: f, member: m, name: rand.Text()}
 	bell := make(chan struct{}, 1)
-	go s.listen(ctx, bell)
+	go s.listen(ctx, &m, bell)
 	var tending sync.WaitGroup
 	tending.Go(func() { s.tend(ctx) })
 	poll := time.NewTicker(pollInterval)
@@ -101,33 +101,6 @@ func pause(ctx context.Context, d time.Duration) {
 	select {
 	case <-ctx.Done():
 	case <-time.After(d):
-	}
-}
-
-// listen rings the bell for each message, until ctx ends.
-func (s *Store) listen(ctx context.Context, bell chan<- struct{}) {
-	for ; ctx.Err() == nil; pause(ctx, 2*pollInterval) {
-		client := s.routes.inner
-		if node := s.routes.of(fleetTag).node; node != nil {
-			client = node
-		} else if _, down := client.(*redis.Ring); down {
-			continue // a Ring with no shard left panics on Subscribe
-		}
-		sub := client.Subscribe(ctx, s.names.bell)
-		stop := context.AfterFunc(ctx, func() { _ = sub.Close() })
-		for {
-			// The first reply confirms the subscription, and is a reason to sync too.
-			_, err := sub.ReceiveTimeout(ctx, time.Minute)
-			if err != nil {
-				break // an idle minute too, which replaces a half-dead connection
-			}
-			select {
-			case bell <- struct{}{}:
-			default:
-			}
-		}
-		stop()
-		_ = sub.Close() // the connection has failed already
 	}
 }
 

@@ -31,6 +31,7 @@ var braces = strings.NewReplacer("%", "%25", "{", "%7B", "}", "%7D")
 type names struct {
 	prefixes [len(tags)]string
 	bell     string
+	recalls  string
 	records  string
 }
 
@@ -39,7 +40,7 @@ func newNames(namespace string) (n names) {
 	for i, tag := range tags {
 		n.prefixes[i] = root + "{" + tag + "}:"
 	}
-	n.bell = root + "bell"
+	n.bell, n.recalls = root+"bell", root+"recalls"
 	n.records = n.prefixes[fleetTag] + "records"
 	return n
 }

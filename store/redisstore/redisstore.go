@@ -35,7 +35,7 @@ const (
 )
 
 // A Store is a [store.Store] in Redis. It is also a [store.Recoverable], a
-// [store.Fleet] and a [store.Reporter].
+// [store.Fleet], a [store.Reserver] and a [store.Reporter].
 type Store struct {
 	client redis.UniversalClient
 	names  names
@@ -62,7 +62,7 @@ type Store struct {
 	testClock func() int64
 }
 
-var _ store.Recoverable = (*Store)(nil)
+var _ store.Reserver = (*Store)(nil)
 
 // An Option configures [New].
 type Option func(*Store)

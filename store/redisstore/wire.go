@@ -140,18 +140,20 @@ func (s *Store) appendTerms(b []byte, c *call, ch *store.Charge, more bool) []by
 	capacity := int64(l.Capacity())
 	asked := min(max(cost, 1), capacity+1) // what must fit
 
-	// span is a lease's length, for Settle the ResetAfter that Take gave, or a leaky
-	// bucket's MaxWait. What a charge does not need is 0, so that more share their terms.
+	// What a charge does not need is 0, so that more share their terms.
 	var span, receipt int64
+	if op == store.Settle || kind == store.AlgConcurrent {
+		receipt = ch.Receipt
+	}
 	switch {
 	case kind == store.AlgConcurrent:
-		span, receipt = micros.Of(s.leases.length), ch.Receipt
-	case op == store.Settle && kind == store.AlgLeakyBucket:
-		span, receipt = micros.Of(ch.ResetAfter), ch.Receipt
-	case op == store.Settle:
-		receipt = ch.Receipt
+		span = micros.Of(s.leases.length)
+	case kind == store.AlgLeakyBucket && op == store.Settle:
+		span = micros.Of(ch.ResetAfter) // as Take gave it
 	case kind == store.AlgLeakyBucket:
 		span = micros.Of(ch.MaxWait)
+	case kind == store.AlgSlidingWindow, kind == store.AlgSlidingLog, kind == store.AlgTokenBucket:
+		span = micros.Of(max(ch.Hold, 0))
 	}
 	b = append(b, byte(op), byte(kind), flag(more), flag(!l.Admits(ch.Cost)), flag(ch.StartsBan), flag(ch.DryRun))
 	b = appendDoubles(b, window, micros.Slice(kind == store.AlgSlidingLog, n, window), n, capacity, cost, asked, micros.Of(ch.Ban), span, receipt, c.pendingBelow(ch))

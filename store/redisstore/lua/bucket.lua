@@ -17,6 +17,7 @@ local function check(c, q, cost)
   local capacity, used, elapsed = q.capacity, c.used, c.now - c.at
   local burst, part = used <= capacity and capacity or ceil(used), elapsed % 1e6 -- an overdrawn bucket is a larger one
   local tokens = burst - used + ((elapsed - part) / 1e6 + part * 1e3 / 1e9) * q.rate
+  if q.holds and c.pending > 0 then tokens = math.min(tokens, burst - math.min(c.pending, used)) end -- see store.Reserver
   if tokens >= burst then -- a higher rate may have filled it early
     tokens = burst
     counter.renew(c, c.now)
@@ -31,7 +32,12 @@ end
 
 local function add(c, _, cost) c.used = c.used + cost end
 
-local function expiry(c, q) return c.now + refillTime(q, c.used) end
+-- Tokens that are held may be used late, and only then begin to refill.
+local function expiry(c, q)
+  local life = refillTime(q, c.used)
+  if q.holds and c.pending > 0 then life = math.max(life, 2 * q.span + refillTime(q, c.pending)) end
+  return c.now + life
+end
 
 -- A bucket keeps no times, so whatever is charged afterwards is charged now.
 local function backdate(c, q, cost)
@@ -39,8 +45,9 @@ local function backdate(c, q, cost)
   return c.now
 end
 
-local function refund(c, q, amount)
+local function refund(c, q, amount, wasPending)
   local unfilled = math.max(q.cost - (c.now - q.receipt) / 1e6 * q.rate, 0) -- more could overfill the bucket
+  if q.holds then unfilled = math.max(unfilled, wasPending) end
   c.used = math.max(c.used - math.min(amount, unfilled), 0)
 end
 

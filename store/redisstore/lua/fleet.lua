@@ -52,6 +52,11 @@ if command == 'reset' then -- digest and origin, rule
   return {now}
 end
 
+if command == 'recall' then -- channel, message
+  redis.call('PUBLISH', ARGV[3], ARGV[4])
+  return {now}
+end
+
 if command == 'rules' then return {now, redis.call('MGET', unpack(KEYS, 4))} end
 
 local instance, cursor = ARGV[3], ARGV[4]

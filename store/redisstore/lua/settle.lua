@@ -15,11 +15,12 @@ local function settle(c, q, key)
   end
 
   -- An earlier charge is not in the counter, which has been idle or reset since.
-  if q.pendingBelow > 0 and c.pending > 0 and receipt >= c.born then require('pending').settle(c, q.cost, receipt) end
+  local pending = c.pending
+  if q.pendingBelow > 0 and pending > 0 and receipt >= c.born then require('pending').settle(c, q.cost, receipt) end
   if change > 0 and not algorithm.paced then
     algorithm.backdate(c, q, change, c.now)
   elseif change < 0 and (receipt >= c.born or c.companion and receipt >= c.companion.reach) then
-    algorithm.refund(c, q, -change)
+    algorithm.refund(c, q, -change, pending - c.pending)
   end
   return receipt
 end

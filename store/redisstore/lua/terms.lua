@@ -29,7 +29,8 @@ local function read(input, position)
   local q = {
     op = op, takes = op == 0, decides = op == 0 or op == 1, more = more == 1, never = never == 1,
     algorithm = n > 0 and algorithm, shape = algorithm and 8 * window + number,
-    window = window, slice = slice, n = n, capacity = capacity, rate = rate,
+    window = number <= 2 and window + span or window, holds = number == 4 and span > 0, -- span is a Hold
+    slice = slice, n = n, capacity = capacity, rate = rate,
     cost = cost, asked = asked, span = span, receipt = receipt,
     pendingBelow = pendingBelow, dryRun = dryRun == 1, ban = ban > 0 and ban, startsBan = startsBan == 1,
   }
