@@ -86,7 +86,12 @@ func TestRedisNetworkFaults(t *testing.T) {
 			proxy := redisBehindProxy(t, redistest.Start(t).Addr)
 			redisSurvives(t, proxy.client, 0, func(s *redisSurge) {
 				proxy.poison(tc.toxic, tc.attributes)
-				s.suffer()
+				if tc.toxic == "limit_data" { // the call is asked again, so this is no outage
+					s.goOn(300)
+					redisHardlyDegraded(s)
+				} else {
+					s.suffer()
+				}
 				proxy.heal()
 			})
 		})

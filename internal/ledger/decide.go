@@ -95,7 +95,7 @@ func (s *shared) ask(ctx context.Context, op store.Op, r *Request, behind bool) 
 	sent := s.now()
 	r.applyTo(inStore, open, func(charges []store.Charge) {
 		if s.call(ctx, op, charges) != nil && op == store.Take {
-			s.whenKnown(charges, s.undo)
+			s.undoWhenKnown(ctx, charges)
 		}
 	})
 

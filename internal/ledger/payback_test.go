@@ -51,6 +51,17 @@ func TestACallerWhoWasNotServedIsNotCharged(t *testing.T) {
 	})
 }
 
+func TestATurnThatWasInDoubtIsCountedOnce(t *testing.T) {
+	eachFault(t, func(t *testing.T, how fault) {
+		withFleet(t, 1, store.Charge{Limit: store.LeakyBucket(1, day, 4), MaxWait: time.Hour}, func(t *testing.T, f fleet) {
+			f.fail(how, 200*time.Millisecond+timeout)
+			equal(t, "admitted", f[0].passes("k", 1), 1)
+			time.Sleep(3 * time.Second)
+			equal(t, "counted", f.used("k"), 1)
+		})
+	})
+}
+
 func TestADroppedClickFreesItsSlotInOneRoundTrip(t *testing.T) {
 	withFleet(t, 1, store.Charge{Limit: store.Concurrent(1)}, func(t *testing.T, f fleet) {
 		ctx, cancel := context.WithTimeout(t.Context(), 1500*time.Microsecond) // while the reply is on its way

@@ -31,7 +31,7 @@ const (
 // only while something is owed.
 type payer struct {
 	paying      map[*entry]*payment
-	doubted     map[*entry]int   // how many settlements in doubt it has taken for paid
+	doubted     map[*entry]int   // how many calls in doubt it must wait for
 	settlements [][]store.Charge // each of one request
 	doubts      atomic.Int64     // calls whose outcome is yet to be acted on
 

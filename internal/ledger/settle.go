@@ -48,17 +48,42 @@ func (s *shared) refund(ctx context.Context, r *Request, picked func(i int) bool
 	}
 }
 
-// undo gives back what the store has taken for a caller who never heard of it.
-func (s *shared) undo(charges []store.Charge) {
-	charges = slices.DeleteFunc(charges, func(ch store.Charge) bool { return !ch.Taken || ch.Err != nil })
-	if len(charges) == 0 {
-		return
+// undoWhenKnown gives back what the store turns out to have taken, for a caller who
+// never heard of it. A leaky bucket takes back only its latest turn, so in an outage
+// the turns that are served meanwhile are not paid until then.
+func (s *shared) undoWhenKnown(ctx context.Context, charges []store.Charge) {
+	queues := map[id]*entry{}
+	now := s.lock()
+	for i := range charges {
+		if ch := &charges[i]; isLeaky(ch) && isCounted(ch) && s.doubtOf(ch.Err) != nil && ctx.Err() == nil {
+			e := s.book.open(counterOf(ch), ch.Shared, now)
+			s.book.edit(e, now, func() { queues[counterOf(ch)] = e })
+			s.doubted[e]++
+		}
 	}
-	s.doubts.Add(1)
-	go func() {
-		defer s.doubts.Add(-1)
-		s.settleInStore(context.Background(), charges)
-	}()
+	s.unlock()
+	s.whenKnown(charges, func(known []store.Charge) {
+		s.doubts.Add(1)
+		go func() {
+			defer s.doubts.Add(-1)
+			taken := slices.DeleteFunc(slices.Clone(known), func(ch store.Charge) bool { return !ch.Taken || ch.Err != nil })
+			if len(taken) > 0 {
+				s.settleInStore(context.Background(), taken)
+			}
+			s.lock()
+			defer s.unlock()
+			for i := range known {
+				s.endDoubt(queues[counterOf(&known[i])])
+			}
+		}()
+	})
+}
+
+// endDoubt takes a nil entry too.
+func (s *shared) endDoubt(e *entry) {
+	if s.doubted[e]--; s.doubted[e] <= 0 {
+		delete(s.doubted, e)
+	}
 }
 
 // settleInStore settles charges that the store took, and keeps the slice. What the
@@ -66,7 +91,7 @@ func (s *shared) undo(charges []store.Charge) {
 func (s *shared) settleInStore(ctx context.Context, charges []store.Charge) bool {
 	r := Request{Charges: charges, Lines: make([]Line, len(charges))}
 	open := func(i int) bool { return charges[i].Err == nil }
-	s.catchUp(ctx, store.Settle, &r, open)
+	s.catchUp(ctx, store.Settle, &r, func(i int) bool { return open(i) && !isLeaky(&charges[i]) })
 	before := slices.Clone(charges) // the answer replaces the Result that a repeat needs
 	sent := s.now()
 	r.applyTo(inStore, open, func(part []store.Charge) { _ = s.call(ctx, store.Settle, part) })
@@ -122,10 +147,7 @@ func (s *shared) settledLate(doubted []doubtedSettlement, known []store.Charge, 
 		if e == nil {
 			continue
 		}
-		if s.doubted[e]--; s.doubted[e] == 0 {
-			delete(s.doubted, e)
-		}
-		if ch.Err != nil && !e.dropped() {
+		if s.endDoubt(e); ch.Err != nil && !e.dropped() {
 			s.book.edit(e, now, func() { e.unpay(d.extra.until, d.extra.amount, now) })
 			s.payAfter(payInterval)
 		}
