@@ -47,6 +47,7 @@ func SlidingWindow(n int, window time.Duration) Limit {
 }
 
 // SlidingLog is a [SlidingWindow] that remembers every request, for n up to 10,000.
+// Above n = 256, debt is paid off in slices of window/64.
 func SlidingLog(n int, window time.Duration) Limit {
 	return Limit{AlgSlidingLog, n, window, n}
 }

@@ -66,13 +66,12 @@ const (
 	// Restore writes back what a [Recoverable] store has lost. No other store gets it.
 	//
 	// A charge says that, Known ago, its counter held at least Cost that is no
-	// older than Age; for a bucket, that Cost has still to refill. Both spans
-	// count back from now. Restore adds
-	// what earlier Restores have not, on top of what was charged since the loss,
-	// so several callers do not add up. A counter that is older than the caller's
-	// knowledge has survived in part, and is only raised to Cost. With an Unlimited
-	// limit, the charge restores a ban that has Ban left. Knowledge from before a
-	// Reset is ignored.
+	// older than Age; for a bucket, that Cost has still to refill. Both spans count
+	// back from now. Restore adds what earlier Restores have not, on top of what was
+	// charged since the loss, so several callers do not add up. A counter that is
+	// older than the caller's knowledge has survived in part, and is only raised to
+	// Cost. With an Unlimited limit, the charge restores a ban that has Ban left.
+	// Knowledge from before a Reset is ignored.
 	Restore
 )
 

@@ -59,6 +59,10 @@ func checkRedis(t *testing.T, events []event, client redis.UniversalClient, batc
 				t.Fatalf("#%d in memory: %v\nin Redis: %v, %v", i, events[i], replayed[i], err)
 			}
 			for j, c := range replayed[i].charges {
+				if room := c.Limit.Capacity() - c.Used; events[i].op == store.Take && c.Limit.Count() > 0 &&
+					c.BanLeft == 0 && c.Limit.Algorithm() != store.AlgLeakyBucket && max(room, 0) != c.Remaining {
+					t.Fatalf("#%d: %v has %d used and %d remaining", i, c.Limit, c.Used, c.Remaining)
+				}
 				if events[i].op == store.Settle && !events[i].late {
 					c.ResetAfter = events[i].charges[j].ResetAfter // which only Redis brings up to date
 				}
@@ -107,7 +111,7 @@ func checkWindows(t *testing.T, events []event) {
 		}
 		for _, c := range e.charges {
 			id := counterOf(c)
-			if !c.Taken || id.algorithm != store.AlgSlidingWindow && id.algorithm != store.AlgSlidingLog {
+			if !c.Taken || !slides(c.Limit) {
 				continue
 			}
 			if e.op == store.Take {

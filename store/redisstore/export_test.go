@@ -28,3 +28,9 @@ func (s *Store) ApplyTogether(ctx context.Context, ops []store.Op, decisions [][
 	}
 	return err
 }
+
+// ReplayReset replays a Reset that was made at a time and lost.
+func (s *Store) ReplayReset(ctx context.Context, rule, key string, at int64) error {
+	_, _, err := s.resetRecord(ctx, reset{rule: rule, key: store.DigestOf(key), at: at})
+	return err
+}

@@ -210,3 +210,38 @@ func TestFormatOfTags(t *testing.T) {
 		must(t, client.FlushAll(t.Context()).Err())
 	}
 }
+
+// The tombstone of a Reset, a fixed window of 5 a minute with a cost of 1 pending
+// and 2 restored, and its companion.
+const fixtureCompanions = "3d00 000000000000d03f 00106bab5de81a43 00801c515ae81a43 00801c515ae81a43 000000000000f03f 0000000000000000 00 06" +
+	"606cdc0b6f8eee42 00" +
+	"4c00 00000003389cbc41 00a5a75f5ae81a43 009bd3515ae81a43 008959515ae81a43 0000000000000840 0000000000000000 01 06" +
+	"0000000000000000 000000000000f03f 0000000000000000" +
+	"5200 00008003389cbc41 00a5a75f5ae81a43 009bd3515ae81a43 00a410525ae81a43 000000000000f03f 000000000000f03f 008959515ae81a43 009296515ae81a43" +
+	"008959515ae81a43 0000000000000040"
+
+func TestFormatOfCompanionsAndTombstones(t *testing.T) {
+	t.Parallel()
+	const name = "shop:weir1:{22u}:fixed:SZFeDX1LQC4wF9AQvBwOgw"
+	client, ctx := redistest.Start(t).Client(), t.Context()
+	s := redisstore.New(client, "shop")
+	s.SetClock(func() int64 { return fixtureStart })
+	_, err := s.Reset(ctx, "fixed", "ann")
+	must(t, err)
+	apply, restored := fixtureStore(t, client), store.Charge{Rule: "fixed", Key: "ann", Cost: 2, Age: 2 * time.Second, Known: time.Second}
+	apply(3, store.Restore, restored)
+	apply(4, store.Take, store.Charge{Rule: "fixed", Key: "ann", Cost: 1, Provisional: true})
+	const id = 52 // where the Reset's random id is
+	if got, want := client.Get(ctx, name).Val(), unhex(t, fixtureCompanions); got[:id] != want[:id] || got[id+8:] != want[id+8:] {
+		t.Errorf("%s is %x, want %s", name, got, fixtureCompanions)
+	}
+
+	must(t, client.Set(ctx, name, unhex(t, fixtureCompanions), 0).Err())
+	restored.Age, restored.Known = 4*time.Second, 3*time.Second
+	apply(5, store.Restore, restored)
+	restored.Cost, restored.Known = 5, 6*time.Second
+	apply(5, store.Restore, restored)
+	if got := apply(5, store.Peek, store.Charge{Rule: "fixed", Key: "ann", Cost: 3}); got.Used != 3 || got.Verdict != store.Unsettled {
+		t.Errorf("got %+v, want Unsettled with 3 used", got.Result)
+	}
+}

@@ -17,7 +17,7 @@ func checkModel(t *testing.T, events []event) {
 	for i, e := range events {
 		soonest, latest := early.follow(events, i), late.follow(events, i)
 		for _, c := range e.charges {
-			if sliced(c) && late.counter(c).(naiveList).debt > 0 {
+			if slicesDebt(c) && late.counter(c).(naiveList).debt > 0 {
 				indebted[counterOf(c)] = true
 			}
 		}
@@ -54,9 +54,14 @@ func (m *naiveModel) follow(events []event, i int) []store.Result {
 		return m.decide(e, i)
 	}
 	for _, c := range e.charges {
-		if e.op == store.Ban {
+		switch {
+		case e.op == store.Ban:
 			m.ban(c)
-		} else {
+		case e.late:
+			m.settleLate(c, naiveRequest{i + 1, e.at - c.Age.Microseconds(), c.Final})
+		case events[e.taken].late && slides(c.Limit):
+			m.settle(c, requestOf(c, e.taken, events[e.taken].at-c.Age.Microseconds()))
+		default:
 			m.settle(c, requestOf(c, e.taken, events[e.taken].at))
 		}
 	}
@@ -75,7 +80,7 @@ func (m *naiveModel) decide(e event, id int) []store.Result {
 	for i, c := range e.charges {
 		// Near the edge of a slice either is right, so there the store has the say.
 		banned := m.startsBan(c)
-		if sliced(c) {
+		if slicesDebt(c) {
 			banned = c.Verdict == store.Banned && m.banLeft(c) == 0 && c.StartsBan
 		}
 		if banned && e.op == store.Take {

@@ -3,6 +3,7 @@ package redisstore_test
 import (
 	"math/big"
 	"slices"
+	"sort"
 
 	"github.com/weir/weir/store"
 )
@@ -31,6 +32,7 @@ func rat(n int) *big.Rat { return big.NewRat(int64(n), 1) }
 // A naiveList is a window or a Concurrent limit: each request that still counts.
 type naiveList struct {
 	requests []naiveRequest // oldest first
+	charged  []int          // the ids that have had a part in it since it was idle, or the fixed window began
 	debt     int
 	limit    store.Limit // as of the last charge
 	lateBy   int64       // how long a request overstays its window
@@ -61,38 +63,58 @@ func (c naiveList) at(now int64, l store.Limit) naiveCounter {
 		c.requests = c.requests[1:]
 		paid := min(c.debt, oldest.cost)
 		if l.Algorithm() == store.AlgFixedWindow {
-			c.requests, paid = nil, min(c.debt, l.Count())
+			c.requests, c.charged, paid = nil, nil, min(c.debt, l.Count())
 		}
 		if paid > 0 {
 			c.debt -= paid
 			c.requests = append(c.requests, naiveRequest{at: end, cost: paid})
 		}
 	}
+	if len(c.requests) == 0 {
+		c.charged = nil
+	}
 	return c
 }
 
+// from returns the index of the first request from a time on.
+func (c naiveList) from(at int64) int {
+	return sort.Search(len(c.requests), func(i int) bool { return c.requests[i].at >= at })
+}
+
 func (c naiveList) plus(r naiveRequest, l store.Limit) naiveCounter {
+	c.charged = append(slices.Clone(c.charged), r.id)
 	excess := max(r.cost-room(l, c.used()), 0)
 	c.debt += min(excess, max(store.MaxDebtWindows*l.Count()-c.debt, 0))
 	if r.cost -= excess; r.cost > 0 {
 		if l.Algorithm() == store.AlgFixedWindow && len(c.requests) > 0 {
 			r.at = c.requests[0].at
 		}
-		c.requests = append(slices.Clone(c.requests), r)
+		c.requests = slices.Insert(slices.Clone(c.requests), c.from(r.at+1), r)
 	}
 	return c
 }
 
 func (c naiveList) minus(r naiveRequest, refund int, now int64, l store.Limit) naiveCounter {
-	i := slices.IndexFunc(c.requests, func(q naiveRequest) bool { return q.id == r.id })
-	if i < 0 || l.Window() > 0 && r.at+l.Window().Microseconds() <= now {
+	c.requests = slices.Clone(c.requests)
+	if l.Window() == 0 {
+		c.requests = slices.DeleteFunc(c.requests, func(q naiveRequest) bool { return q.id == r.id })
+		return c
+	}
+	if !slices.Contains(c.charged, r.id) || r.at+l.Window().Microseconds() <= now {
 		return c
 	}
 	forgiven := min(refund, c.debt)
-	c.debt -= forgiven
-	c.requests = slices.Clone(c.requests)
-	if c.requests[i].cost -= refund - forgiven; c.requests[i].cost == 0 {
-		c.requests = slices.Delete(c.requests, i, i+1)
+	c.debt, refund = c.debt-forgiven, refund-forgiven
+	// It comes off the requests of its own instant or else the next, and then off earlier ones.
+	end := c.from(r.at)
+	if end < len(c.requests) {
+		end = c.from(c.requests[end].at + 1)
+	}
+	for i := end - 1; i >= 0 && refund > 0; i-- {
+		taken := min(refund, c.requests[i].cost)
+		if refund, c.requests[i].cost = refund-taken, c.requests[i].cost-taken; c.requests[i].cost == 0 {
+			c.requests = slices.Delete(c.requests, i, i+1)
+		}
 	}
 	return c
 }

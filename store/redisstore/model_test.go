@@ -220,6 +220,24 @@ func (m *naiveModel) settle(c store.Charge, r naiveRequest) {
 	m.counters[id] = counter
 }
 
+func slides(l store.Limit) bool {
+	return l.Algorithm() == store.AlgSlidingWindow || l.Algorithm() == store.AlgSlidingLog
+}
+
+func (m *naiveModel) settleLate(c store.Charge, r naiveRequest) {
+	if c.Limit.Count() == 0 {
+		return
+	}
+	id, counter := counterOf(c), m.counter(c)
+	m.pending[id] = m.unsettled(c)
+	_, isWindow := counter.(naiveList)
+	needsItsTime := slides(c.Limit) || isWindow && whole(counter.used())
+	if !needsItsTime || r.at+c.Limit.Window().Microseconds() > m.now {
+		counter = counter.plus(r, c.Limit)
+	}
+	m.counters[id] = counter
+}
+
 func (m *naiveModel) reset(client clientID) {
 	maps.DeleteFunc(m.counters, func(id counterID, _ naiveCounter) bool { return id.clientID == client })
 	delete(m.bans, client)

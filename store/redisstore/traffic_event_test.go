@@ -26,8 +26,8 @@ func (e event) String() string {
 	}
 	text := fmt.Sprintf("%dµs %s", e.at, []string{"Take", "Peek", fmt.Sprint("Settle #", e.taken), "Ban"}[e.op])
 	for _, c := range e.charges {
-		text += fmt.Sprintf("\n\t%s/%s %v cost %d final %d ban %v wait %v startsBan %t provisional %t dry %t: %+v",
-			c.Rule, c.Key, c.Limit, c.Cost, c.Final, c.Ban, c.MaxWait, c.StartsBan, c.Provisional, c.DryRun, answerOf(c))
+		text += fmt.Sprintf("\n\t%s/%s %v cost %d final %d age %v ban %v wait %v startsBan %t provisional %t dry %t: %+v",
+			c.Rule, c.Key, c.Limit, c.Cost, c.Final, c.Age, c.Ban, c.MaxWait, c.StartsBan, c.Provisional, c.DryRun, answerOf(c))
 	}
 	return text
 }

@@ -21,6 +21,11 @@ func sliced(c store.Charge) bool {
 	return c.Rule == slicedRule && c.Limit.Algorithm() == store.AlgSlidingWindow
 }
 
+// slicesDebt reports whether c's counter pays off debt in slices.
+func slicesDebt(c store.Charge) bool {
+	return sliced(c) || c.Limit.Algorithm() == store.AlgSlidingLog && c.Limit.Count() > 256
+}
+
 // traffic makes random calls of a memory store, and records them.
 type traffic struct {
 	*rand.Rand
@@ -28,7 +33,8 @@ type traffic struct {
 	store  store.Store
 	start  time.Time
 	rules  [][]store.Charge
-	open   []int // events that were taken and are not yet settled
+	reset  time.Time // the latest
+	open   []int     // events that were taken and are not yet settled
 	events []event
 }
 
@@ -60,7 +66,7 @@ func (g *traffic) rule(name string) (charges []store.Charge) {
 		algorithms = []int{0, 1 + g.IntN(len(algorithms)-1)}
 	}
 	for _, algorithm := range algorithms[:pick(g, 1, 1, 2)] {
-		window := pick(g, 640*time.Microsecond, 777_777*time.Microsecond, time.Second, time.Second, 3*time.Second)
+		window := pick(g, 640*time.Microsecond, 777_777*time.Microsecond, time.Second, time.Second, 3*time.Second, 5*store.UnsettledFor)
 		if store.Algorithm(algorithm+1) == store.AlgSlidingWindow && g.oneIn(3) {
 			window = pick(g, (1<<32-1)*time.Microsecond, 1<<33*time.Microsecond) // either side of a narrow mark's reach
 		}
@@ -95,7 +101,9 @@ func (g *traffic) step() {
 	switch roll := g.IntN(100); {
 	case roll < 45:
 		g.take()
-	case roll < 53:
+	case roll < 48:
+		g.settleLate(*c)
+	case roll < 55:
 		g.apply(event{op: store.Peek, charges: g.decision()})
 	case roll < 70 && len(g.open) > 0:
 		g.settle(max(len(g.open)-1-g.IntN(pick(g, 1, 3, 30)), 0))
@@ -114,6 +122,7 @@ func (g *traffic) step() {
 		g.apply(event{op: store.Ban, charges: g.decision()[:1]})
 	default:
 		g.sleep(time.Microsecond)
+		g.reset = time.Now()
 		g.apply(event{reset: &clientID{c.Rule, g.key()}})
 	}
 }
@@ -139,7 +148,8 @@ func (g *traffic) take() {
 		g.open = append(g.open, len(g.events)-1)
 	}
 	c := pick(g, charges...)
-	if c.RetryAfter == 0 || c.RetryAfter == store.BusyHint && c.Provisional || c.Limit.Algorithm() == store.AlgConcurrent || !g.oneIn(5) {
+	hinted := c.Provisional && c.RetryAfter == max(store.BusyHint, c.BanLeft) // an Unsettled charge's wait is a guess
+	if c.RetryAfter == 0 || hinted || c.Limit.Algorithm() == store.AlgConcurrent || !g.oneIn(5) {
 		return
 	}
 	calls := len(g.events)
@@ -149,9 +159,22 @@ func (g *traffic) take() {
 	after := g.apply(event{op: store.Peek, charges: []store.Charge{c}})[0]
 	// A settle on the way, or a ban that a later charge started, changes the wait.
 	undisturbed := len(g.events) == calls+2 && !slices.ContainsFunc(charges, func(o store.Charge) bool { return o.BanLeft > c.BanLeft })
-	if undisturbed && (before.Verdict == store.Fits || after.Verdict != store.Fits) {
+	mayBeLate := slicesDebt(c) && !sliced(c) && c.ResetAfter > c.Limit.Window() // a long log in debt
+	if undisturbed && (before.Verdict == store.Fits && !mayBeLate || after.Verdict != store.Fits) {
 		g.t.Fatalf("RetryAfter is not true:\n%s", history(g.events, len(g.events)-1, c))
 	}
+}
+
+// settleLate charges what was served without the store. That was after any
+// Reset, which only Redis remembers.
+func (g *traffic) settleLate(c store.Charge) {
+	if c.Limit.Window() == 0 {
+		return
+	}
+	c.Key, c.Provisional, c.Final = g.key(), false, pick(g, 1, 1, 2, 3, g.IntN(2*c.Limit.Count()+1))
+	c.Age = min(time.Duration(g.Int64N(c.Limit.Window().Microseconds()*5/4))*time.Microsecond, time.Since(g.reset))
+	g.apply(event{op: store.Settle, charges: []store.Charge{c}, late: true})
+	g.open = append(g.open, len(g.events)-1)
 }
 
 func (g *traffic) settle(open int) {
@@ -159,7 +182,10 @@ func (g *traffic) settle(open int) {
 	g.open = slices.Delete(g.open, open, open+1)
 	var charges []store.Charge
 	for _, c := range g.events[taken].charges {
-		if c.Taken {
+		if g.events[taken].late {
+			c.Cost = c.Final
+		}
+		if c.Taken || g.events[taken].late {
 			c.Final = pick(g, 0, 0, c.Cost, c.Cost, g.IntN(c.Cost+1), c.Cost+1, c.Cost+g.IntN(4))
 			if g.oneIn(12) {
 				c.Final = c.Limit.Count() * pick(g, 1, 2, 3, 20)

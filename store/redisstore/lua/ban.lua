@@ -4,6 +4,7 @@ local record = require('record')
 local ban = {}
 
 function ban.left(key)
+  if not record.mayHold(key, 0) then return 0 end
   local c = record.open(key, 0, false)
   return c.expires - c.now
 end

@@ -93,6 +93,13 @@ local function open(key, shape, set)
   return c
 end
 
+-- mayHold reports whether a record may have a counter of a shape. It is quick to
+-- say no for the usual record, whose only counter is open.
+local function mayHold(key, shape)
+  local c = opened[key]
+  return not (c and c.soleExpiry and not c.next and c.shape ~= shape)
+end
+
 -- entries is an iterator. It returns the last and first byte, the shape and the expiry
 -- of the next entry after byte to that has not expired.
 local function entries(text, to)
@@ -178,4 +185,4 @@ local function save()
   end
 end
 
-return {load = load, requireRoom = requireRoom, open = open, close = close, each = each, wipe = wipe, save = save}
+return {load = load, requireRoom = requireRoom, open = open, mayHold = mayHold, close = close, each = each, wipe = wipe, save = save}

@@ -32,12 +32,13 @@ local function sliding(list)
   -- slide drops the marks that have left the window. Debt takes their place as they
   -- go, and so is paid off at the limit's own pace.
   local function slide(c, q)
-    local gone, dropped = c.now - q.window, 0
+    local gone, dropped, slice = c.now - q.window, 0, nil
     while c.used > 0 do
       local older, time, count = c.older, c.at, c.used
       if older > 0 then
+        local newest = time
         time, count = get(c, dropped + 1)
-        if not (time and time >= 0 and time <= c.at and count >= 1 and count <= older) then -- evicted or damaged
+        if not (time and time >= 0 and time <= newest and count >= 1 and count <= older) then -- evicted or damaged
           c.used, c.older, c.to, c.added = c.used - older, 0, 0, ''
           return slide(c, q)
         end
@@ -49,10 +50,11 @@ local function sliding(list)
         list.drop(c, dropped)
         dropped = 0
       end
-      if c.debt > 0 then
-        local paid = math.min(c.debt, count)
-        c.debt = c.debt - paid
-        record(c, q, paid, time + q.window, debtSlice(c, q))
+      local debt = c.debt
+      if debt > 0 then
+        local paid = debt < count and debt or count
+        c.debt, slice = debt - paid, slice or debtSlice(c, q)
+        record(c, q, paid, time + q.window, slice)
       end
     end
     if dropped > 0 then list.drop(c, dropped) end
@@ -71,7 +73,7 @@ local function sliding(list)
   end
 
   local function check(c, q, cost)
-    slide(c, q)
+    if c.older > 0 or c.at + q.window <= c.now then slide(c, q) end
     local left = q.n - c.used - c.debt
     if cost <= left then return 'Fits', left, 0, 0 end
     return 'Exceeded', left, cost <= q.n and slidAt(c, q, cost - left) - c.now or 0, 0

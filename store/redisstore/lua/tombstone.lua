@@ -7,6 +7,7 @@ local tombstone = {SHAPE = 0.25, LIFE = 3600000000}
 
 -- age returns how long ago a record was reset.
 function tombstone.age(key)
+  if not record.mayHold(key, tombstone.SHAPE) then return math.huge end
   local c = record.open(key, tombstone.SHAPE, false)
   return c.used > 0 and c.now - c.at or math.huge
 end
