@@ -8,6 +8,9 @@ import (
 // limitsFor picks the limits that apply to a key. req is nil in a direct call. The
 // result may lie in the attempt's scratch space, and lasts until the next call.
 func (a *attempt) limitsFor(r *rule, s *settings, key, plan string, req *request.State) []Limit {
+	if r.overrides.Empty() && len(s.keys) == 0 && r.Plan == nil {
+		return r.usualLimits(s, key, plan, req)
+	}
 	a.limits = a.limits[:0]
 	if o := r.overrides.ForKey(key); o != nil && a.overlay(o.Limits) {
 		return a.limits

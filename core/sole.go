@@ -25,7 +25,8 @@ func (p *Policy) decideSole(ctx context.Context, req *http.Request, limit *Limit
 		return err
 	}
 	r := p.sole
-	ch.Rule, ch.Limit, ch.Result = r.Name, *limit, r.meter.Take(key, *limit, r.scope == Shared)
+	ch.Rule, ch.Limit = r.Name, *limit
+	ch.Verdict, ch.Remaining, ch.RetryAfter, ch.ResetAfter, ch.UnixMicro = r.meter.Take(key, limit, r.scope == Shared)
 	if d.describe(ch); !d.Allowed && p.limiter.hooks.Load() != nil {
 		p.limiter.tellHooks(Refusal{ctx, req, r.Name, r.shown(key), d.Reason, d.RetryAfter, false})
 	}

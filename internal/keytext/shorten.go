@@ -40,7 +40,7 @@ func Bounded(key string) string {
 
 // IsStandIn reports whether key is what Bounded puts in place of another.
 func IsStandIn(key string) bool {
-	return key == Empty || len(key) == standInStart+len(ellipsis)+hex.EncodedLen(len(store.DigestOf(""))) &&
+	return key == Empty || len(key) == standInStart+len(ellipsis)+hex.EncodedLen(len(store.Digest{})) &&
 		strings.HasPrefix(key[standInStart:], ellipsis)
 }
 

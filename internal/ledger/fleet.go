@@ -117,7 +117,7 @@ var ErrNoFleet = errors.New("the store is no store.Fleet, so an override would r
 // had it on return.
 func (l *Ledger) Publish(ctx context.Context, r store.Record) error {
 	if l.shared == nil {
-		neighboursOf(l.memory).publish(r)
+		l.neighbours.publish(r)
 		return nil
 	}
 	fleet, ok := l.shared.store.(store.Fleet)

@@ -44,13 +44,16 @@ type Ledger struct {
 	config Config
 	memory *memstore.Store // the store, if that is in this process
 	shared *shared         // otherwise
+
+	neighbours *neighbours // with memory
 }
 
 // New returns a ledger over s. If s shares records, New waits for them.
 func New(s store.Store, c Config) *Ledger {
 	if memory, ok := s.(*memstore.Store); ok {
-		neighboursOf(memory).join(c)
-		return &Ledger{config: c, memory: memory}
+		l := &Ledger{config: c, memory: memory, neighbours: neighboursOf(memory)}
+		l.neighbours.join(c)
+		return l
 	}
 	l := &Ledger{config: c, shared: newShared(s, c)}
 	l.shared.join()

@@ -3,6 +3,7 @@ package ledger
 import (
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/internal/sibling"
@@ -12,6 +13,8 @@ import (
 // neighbours are the limiters that share one memory store. They share their records
 // too, so that they can stand in for a fleet in a test. Each lives as long as the store.
 type neighbours struct {
+	several atomic.Bool
+
 	mu      sync.Mutex
 	members []func(store.Record)
 	records map[string]store.Record
@@ -26,10 +29,14 @@ func neighboursOf(memory store.Store) *neighbours {
 	return place.Load().(*neighbours)
 }
 
+// Alone reports whether no other limiter can be using the store.
+func (l *Ledger) Alone() bool { return l.neighbours != nil && !l.neighbours.several.Load() }
+
 func (n *neighbours) join(c Config) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.members = append(n.members, c.Record)
+	n.several.Store(len(n.members) > 1)
 	for _, r := range n.records {
 		c.Record(r)
 	}

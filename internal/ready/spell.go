@@ -10,10 +10,24 @@ import (
 // Counted returns text as the key function spells it. Text that it could not
 // have written is returned as it is, since a direct call may count anything.
 func (d *Description) Counted(text string) string {
+	// Every direct call comes here, and most bring text that has one spelling only.
+	if d.Kind == Given || d.Kind == Address && isDotted(text) {
+		return text
+	}
 	if key, miss := d.spell(text); miss.by == nil {
 		return key
 	}
 	return text
+}
+
+// isDotted reports whether text has only digits and dots, and so is an IPv4 key or no address at all.
+func isDotted(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; c-'0' > 9 && c != '.' {
+			return false
+		}
+	}
+	return true
 }
 
 // A misfit is text that a function, or a part of one, cannot have written.

@@ -46,8 +46,9 @@ var (
 // A Meter is one rule's short way into a memory store, which also counts the answers.
 type Meter interface {
 	// Take is [store.Take] of one charge that costs 1 and has no Ban. It takes no
-	// Charge, which a call through an interface would move to the heap.
-	Take(key string, limit store.Limit, shared bool) store.Result
+	// Charge, which a call through an interface would move to the heap, and returns
+	// no Result, which is slow to copy.
+	Take(key string, limit *store.Limit, shared bool) (v store.Verdict, remaining int, retryAfter, resetAfter time.Duration, unixMicro int64)
 
 	// Counts returns how many charges it has taken and refused.
 	Counts() (taken, refused uint64)

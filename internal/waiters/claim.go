@@ -45,8 +45,8 @@ func (w *Waiter) Take(ctx context.Context, r *ledger.Request) error {
 	own := len(r.Charges)
 	var buf [8]int
 	checked := buf[:0]
-	for i, c := range w.counters {
-		ch := &r.Charges[i]
+	for i := 0; i < own && !w.owner.Ledger.Alone(); i++ {
+		c, ch := w.counters[i], &r.Charges[i]
 		if i > 0 && c == w.counters[i-1] || ch.DryRun || limitset.IsUnlimited(ch.Limit) || r.Lines[i].Instance || w.owner.hasClaim(c) {
 			continue
 		}

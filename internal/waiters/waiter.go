@@ -79,7 +79,7 @@ func (w *Waiter) Refused(ctx context.Context, r *ledger.Request, by int) bool {
 	ch := &r.Charges[by]
 	why := refusal{
 		retryAfter: ch.RetryAfter, busy: isGuess(ch),
-		mayClaim: !w.rivalled && ch.BanLeft == 0 && !r.Lines[by].Instance,
+		mayClaim: !w.rivalled && ch.BanLeft == 0 && !r.Lines[by].Instance && !w.owner.Ledger.Alone(),
 	}
 	turnIsLate := func(ch store.Charge) bool { return ch.MaxWait > 0 && ch.Verdict == store.Exceeded && !ch.DryRun }
 	if deadline, ok := ctx.Deadline(); ok && !why.busy && (ch.RetryAfter >= time.Until(deadline) || slices.ContainsFunc(r.Charges, turnIsLate)) {

@@ -2,6 +2,7 @@ package memstore
 
 import (
 	"sync/atomic"
+	"time"
 
 	"github.com/weir/weir/internal/sibling"
 	"github.com/weir/weir/store"
@@ -26,10 +27,11 @@ type tally struct{ taken, refused uint64 }
 
 func (t *tally) add(more tally) { t.taken, t.refused = t.taken+more.taken, t.refused+more.refused }
 
-func (m *meter) Take(key string, limit store.Limit, shared bool) store.Result {
-	ch := store.Charge{Key: key, Limit: limit, Cost: 1, Shared: shared}
+func (m *meter) Take(key string, limit *store.Limit, shared bool) (store.Verdict, int, time.Duration, time.Duration, int64) {
+	var ch store.Charge
+	ch.Key, ch.Limit, ch.Cost, ch.Shared = key, *limit, 1, shared
 	m.store.takeOne(m.ruleHash, &ch, m)
-	return ch.Result
+	return ch.Verdict, ch.Remaining, ch.RetryAfter, ch.ResetAfter, ch.UnixMicro
 }
 
 // takeOne has nothing to order, and nothing to look at first. m may be nil.
