@@ -11,13 +11,13 @@ import (
 )
 
 // documentedACL returns the first ACL SETUSER command of the manual, and the
-// rules that its later ones add for a topology that their comment names.
-func documentedACL(t *testing.T, topology string) []string {
+// rules that its later ones add for a topology or an option that their comment names.
+func documentedACL(t *testing.T, needs ...string) []string {
 	page, err := os.ReadFile("../../docs/redis.md")
 	must(t, err)
 	var rules []string
 	for _, m := range regexp.MustCompile(`(?m)^# (.*)\nACL SETUSER weir (.*)$`).FindAllStringSubmatch(string(page), -1) {
-		if rules == nil || strings.Contains(m[1], topology) {
+		if rules == nil || slices.ContainsFunc(needs, func(need string) bool { return strings.Contains(m[1], need) }) {
 			rules = append(rules, strings.Fields(m[2])...)
 		}
 	}
@@ -49,6 +49,18 @@ func TestDocumentedACL(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestDocumentedACLForTheClientsOptions(t *testing.T) {
+	t.Parallel()
+	servers, connect := topologies["Cluster"](t)
+	for option, o := range map[string]redis.UniversalOptions{"ClientName": {ClientName: "shop"}, "RouteByLatency": {RouteByLatency: true}} {
+		for _, server := range servers {
+			must(t, server.Client().ACLSetUser(t.Context(), "weir", documentedACL(t, "Cluster", option)...).Err())
+		}
+		o.Username, o.Password = "weir", "PASSWORD"
+		must(t, limiterOn(t, connect(o)).Ping(t.Context()))
+	}
 }
 
 // A run cannot show that the list has every rare command and no idle one. The

@@ -84,8 +84,6 @@ func TestDeadNodeDegradesOnlyItsCounters(t *testing.T) {
 		{servers[dead].Kill, servers[dead].Restart},
 	} {
 		fault.begin()
-		// Those that waited for the dead node come to the global counter with
-		// next to no time left, which must not count against its node.
 		together(200, func(key string) {
 			time.Sleep(time.Duration(store.DigestOf(key)[1]) * timeout / 256)
 			for range 5 {

@@ -37,6 +37,9 @@ func (s *Store) exchange(ctx context.Context, client redis.UniversalClient, scri
 			case failure == nil || !speaksAgainst(failure):
 				failure = s.explain(err)
 			}
+			if closed := errors.Is(err, redis.ErrClosed); closed != s.closed.Load() {
+				s.closed.Store(closed)
+			}
 		}
 		scripts = again
 	}

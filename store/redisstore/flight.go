@@ -114,4 +114,3 @@ func (l *lane) finish(b *batch, err error) {
 	}
 	l.store.end(b, err)
 }
-

@@ -1,11 +1,9 @@
 package redisstore
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -58,9 +56,6 @@ func (s *Store) explain(err error) error {
 	if err == nil || errors.Is(err, store.ErrSetup) {
 		return err
 	}
-	if errors.Is(err, redis.ErrClosed) {
-		s.closed.Store(true)
-	}
 	if _, moved := redis.IsMovedError(err); moved {
 		if _, cluster := s.routes.inner.(*redis.ClusterClient); !cluster {
 			return setupError("the server is one node of a Cluster", err, "use redis.NewClusterClient")
@@ -70,59 +65,6 @@ func (s *Store) explain(err error) error {
 		if mentions(err, fault.phrases) {
 			return setupError(fault.cause, err, fault.fix)
 		}
-	}
-	return err
-}
-
-var pingScript = redis.NewScript(lua("ping"))
-
-// Ping implements [store.Remote]. It asks the servers even while their breakers are
-// open, and tries every command that the store needs.
-func (s *Store) Ping(ctx context.Context) error {
-	_, err := command(ctx, s, func(ctx context.Context) (struct{}, error) {
-		pinged := map[*lane]bool{}
-		for tag := range tags {
-			if l := s.routes.of(tag); !pinged[l] || l.node == nil {
-				if err := s.ping(ctx, tag); err != nil {
-					return struct{}{}, err
-				}
-				pinged[l] = true
-			}
-		}
-		return struct{}{}, nil
-	})
-	return err
-}
-
-func (s *Store) ping(ctx context.Context, tag int) error {
-	scratch := s.names.prefixes[tag] + "@ping"
-	denied, err := pingScript.Eval(ctx, s.client, []string{s.firstKey(scratch), scratch}).StringSlice()
-	if err != nil {
-		return err
-	}
-	if len(denied) > 0 {
-		return setupError("Redis denies a permission", errors.New("+"+strings.ToLower(strings.Join(denied, " +"))), grantFix)
-	}
-	// This is a real charge, on a counter that no rule has.
-	c := s.newCall(store.Take, false, []store.Charge{{Limit: store.FixedWindow(1<<30, time.Second), Cost: 1}}, []store.Digest{{byte(tag)}})
-	c.sharded = s.sharded.Load()
-	if err := s.runAlone(ctx, c); err != nil {
-		return err
-	}
-	if errors.Is(c.err, errSharded) || errors.Is(c.err, errLost) {
-		return s.ping(ctx, tag)
-	}
-	return c.err
-}
-
-// runAlone sends calls past the lanes and their breakers.
-func (s *Store) runAlone(ctx context.Context, calls ...*call) error {
-	b := newBatch(commandTimeout, 0)
-	b.calls = calls
-	s.prepare(b)
-	err := s.exchange(ctx, s.client, b.scripts, false)
-	for _, sc := range b.scripts {
-		sc.fail(err) // nobody needs to know whether it ran
 	}
 	return err
 }

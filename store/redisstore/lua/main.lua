@@ -19,7 +19,10 @@ if count < acknowledged then return '' end
 
 -- A server that is full, or a replica, refuses the first write and so the whole batch.
 local reply = struct.pack(HEAD, number, count + 1)
-redis.call('SET', witness, reply, 'PX', LIFE)
+local refusal = redis.pcall('SET', witness, reply, 'PX', LIFE).err
+if refusal then -- go-redis leaves a demoted server only if the error begins with this word, which in Redis 6.2 it does not
+  return redis.error_reply(refusal:match('READONLY.*') or refusal)
+end
 if runs == 1 then
   table.remove(KEYS, 1)
   reply = reply .. require('batch')(KEYS, ARGV[1])

@@ -13,7 +13,7 @@ local denied = {}
 for command, count in pairs(ARGUMENTS) do
   local reply = redis.pcall(command, unpack({key, 'x', 'x', 'x'}, 1, count))
   local err = type(reply) == 'table' and reply.err or ''
-  if err:find('permission') or err:find('user executing') or err:find('NOPERM') then denied[#denied + 1] = command end
+  if err:find('permission') or err:find('user executing') or err:find('NOPERM') then denied[#denied + 1] = '+' .. command:lower() end
 end
 table.sort(denied)
-return denied
+return table.concat(denied, ' ')
