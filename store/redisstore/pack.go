@@ -104,7 +104,7 @@ func (s *Store) pack(calls []*call) (keys []string, input []byte, entries []*cal
 
 	const roomForHeader, roomForTerms = 32, 120
 	input = s.appendClock(make([]byte, 0, roomForHeader+len(p.terms.texts)*roomForTerms+len(p.body)))
-	for _, n := range []*numbering{&p.records, &p.sets, &p.terms} {
+	for _, n := range []*numbering{&p.records, &p.terms} {
 		input = binary.LittleEndian.AppendUint16(input, uint16(len(n.texts)))
 	}
 	for _, terms := range p.terms.texts {

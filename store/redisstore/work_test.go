@@ -78,4 +78,13 @@ func TestWorkOnALongLogIsBounded(t *testing.T) {
 	s.apply(store.Settle, store.Charge{Final: 200_000})
 	s.advance(9 * time.Hour)
 	bounded("nine windows of debt", 300, func() { s.take(1) })
+
+	s = newSubject(t, client, store.SlidingLog(64, time.Hour))
+	for range 64 {
+		s.advance(time.Second)
+		s.take(1)
+	}
+	s.apply(store.Settle, store.Charge{Final: 630})
+	s.advance(9 * time.Hour)
+	bounded("nine windows of debt on a short log", 100, func() { s.holds(64+630-9*64, "after nine windows") })
 }

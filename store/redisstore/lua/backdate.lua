@@ -1,4 +1,4 @@
--- Changes to the past of a sliding window or log: late charges and refunds.
+-- Changes to the past of a sliding window or log: late charges, refunds and old debt.
 local debt = require('debt')
 
 local MAX_EARLIER = 64 -- marks that one refund may visit
@@ -77,6 +77,24 @@ function backdate.refund(c, q, amount)
     change(c, q, before, count, -math.min(amount, count))
     amount = amount - count
   end
+end
+
+-- skipRounds pays off whole windows of debt at once. In each, every mark leaves and
+-- is made again, so one pass can move them all by several.
+function backdate.skipRounds(c, q)
+  local list, record = q.algorithm.list, q.algorithm.record
+  local rounds = math.min(math.floor(c.debt / c.used), math.floor((c.now - c.at) / q.window))
+  if rounds < 2 or c.used < 1 then return end
+  local times, counts, listed = {}, {}, 0
+  while listed < c.older do
+    local time, count = list.get(c, #times + 1)
+    if not (time and time >= 0 and time <= c.at and count >= 1) then return end -- evicted or damaged
+    times[#times + 1], counts[#counts + 1], listed = time, count, listed + count
+  end
+  if listed ~= c.older then return end
+  times[#times + 1], counts[#counts + 1] = c.at, c.used - c.older
+  c.debt, c.used, c.older, c.to, c.added = c.debt - rounds * c.used, 0, 0, 0, ''
+  for i, time in ipairs(times) do record(c, q, counts[i], time + rounds * q.window, 1) end
 end
 
 return backdate

@@ -7,14 +7,13 @@
 local record, reply, readTerms, decide = require('record'), require('reply'), require('terms'), require('decide')
 
 -- run carries out a batch as wire.go packs it, and returns the reply. keys are its
--- records and then its sorted sets. If the server is full or read-only, run fails
--- before it has changed anything.
+-- records and then its sorted sets. The caller must have made a write that a full or
+-- read-only server refuses, as main.lua does, so that the batch cannot stop halfway.
 local function run(keys, input)
-  local now, minTTL, recordCount, setCount, termsCount, position = struct.unpack('<ddHHH', input)
+  local now, minTTL, recordCount, termsCount, position = struct.unpack('<ddHH', input)
   local terms = {}
   for i = 1, termsCount do terms[i], position = readTerms(input, position) end
   reply.start(record.load(keys, recordCount, now, minTTL))
-  if setCount > 0 then record.requireRoom() end -- sets are written as the batch goes
 
   -- A charge is four numbers of two bytes: its record, its sorted set (or 0), its terms
   -- and how many identical callers ask for it. A ninth byte is 1 if the batch then has

@@ -32,10 +32,6 @@ local function load(names, count, testTime, leastTTL)
   return now
 end
 
--- requireRoom is a write that changes nothing, and that a full server refuses. Once
--- a script has written, even to delete, Redis lets it use any amount of memory.
-local function requireRoom() call('SET', keys[1], '', 'PX', 1, values[1] and 'NX' or 'XX') end
-
 -- entryAt returns the last byte, shape and expiry of the entry at a position of
 -- text, or nothing at its end or at damage.
 local function entryAt(text, position)
@@ -164,12 +160,11 @@ local function wipe(key) values[key], endings[key] = '', now end
 
 -- save writes the records that have changed. All must be closed.
 local function save()
-  local ttls, emptied = {}, nil -- a TTL as text, which Redis would otherwise make anew for each key
+  local ttls = {} -- a TTL as text, which Redis would otherwise make anew for each key
   for key = 1, #values do
     local ending, text = endings[key], values[key]
     if ending and text == '' then
-      emptied = emptied or {}
-      emptied[#emptied + 1] = keys[key]
+      call('DEL', keys[key])
     elseif ending == true then
       call('SET', keys[key], text, 'KEEPTTL')
     elseif ending then
@@ -179,10 +174,6 @@ local function save()
       call('SET', keys[key], text, 'PX', ttl)
     end
   end
-  if emptied then
-    call('SET', emptied[1], '', 'XX') -- as in requireRoom
-    for _, name in ipairs(emptied) do call('DEL', name) end
-  end
 end
 
-return {load = load, requireRoom = requireRoom, open = open, mayHold = mayHold, close = close, each = each, wipe = wipe, save = save}
+return {load = load, open = open, mayHold = mayHold, close = close, each = each, wipe = wipe, save = save}

@@ -33,6 +33,7 @@ local function sliding(list)
   -- go, and so is paid off at the limit's own pace.
   local function slide(c, q)
     local gone, dropped, slice = c.now - q.window, 0, nil
+    if c.debt > c.used and debtSlice(c, q) == 1 then require('backdate').skipRounds(c, q) end
     while c.used > 0 do
       local older, time, count = c.older, c.at, c.used
       if older > 0 then
