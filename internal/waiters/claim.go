@@ -32,7 +32,7 @@ const (
 	claimMargin = 100 * time.Millisecond
 )
 
-// ClaimPrefix, before a rule's name, is the rule under which its counters are claimed.
+// ClaimPrefix and a rule's name make the rule under which its counters are claimed.
 const ClaimPrefix = "(claim)"
 
 // ErrClaimed says that nothing but another instance's claim has refused a waiter,
