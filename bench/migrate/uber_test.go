@@ -64,9 +64,9 @@ func TestUberWithoutSlack(t *testing.T) {
 		for range 200 {
 			callers.Go(func() { rl.Take(); theirs.Add(1) })
 			callers.Go(func() {
-				if d, err := policy.Wait(t.Context(), ""); d.Allowed {
+				if _, err := policy.Wait(t.Context(), ""); err == nil {
 					ours.Add(1)
-				} else if err == nil && d.Reason == core.QueueFull {
+				} else if refused, ok := errors.AsType[*core.RefusedError](err); ok && refused.Decision.Reason == core.QueueFull {
 					full.Add(1)
 				}
 			})
