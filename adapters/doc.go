@@ -1,5 +1,4 @@
-// Package adapters holds only tests: the one table of HTTP behaviour that every
-// adapter must pass. Import the package for your framework:
+// Package adapters is empty. Import the package for your framework:
 //
 //	ginlimit    Gin
 //	chilimit    Chi

@@ -26,12 +26,7 @@ func Header(name string) Func {
 	if safe := saferFunc(name); safe != "" {
 		return brokenf("keyfunc.Header: any client can send %s, and so pick its own key; use keyfunc.%s with your proxies' addresses", name, safe)
 	}
-	return described(ready.Description{Kind: ready.Text}, func(r Request) string {
-		if values := r.HTTP().Header[name]; len(values) > 0 {
-			return values[0]
-		}
-		return ""
-	})
+	return described(ready.Description{Kind: ready.Text}, func(r Request) string { return r.state().FirstHeader(name) })
 }
 
 // addressHeader knows the endings of the names under which proxies and CDNs pass

@@ -18,8 +18,8 @@ func host(r Request) string {
 		s.Mistake = inboundHost
 		return ""
 	}
-	if s.HTTP.URL == nil {
+	if s.URL() == nil {
 		return ""
 	}
-	return keytext.Host(s.HTTP.URL)
+	return keytext.Host(s.URL())
 }

@@ -1,6 +1,7 @@
 package keyfunc
 
 import (
+	"net"
 	"net/netip"
 	"slices"
 
@@ -65,10 +66,23 @@ func mayReadAddress(d ready.Description) bool {
 
 // peer returns the other end of the request's socket.
 func peer(r Request) (ip netip.Addr, text string) {
-	ip, text, hasPort := keytext.ParseAddress(r.HTTP().RemoteAddr)
-	if !hasPort && ip.IsValid() {
-		r.state().Mistake = peerRewritten
+	s := r.state()
+	if s.IsForeign() {
+		return foreignPeer(s)
 	}
+	ip, text, hasPort := keytext.ParseAddress(s.HTTP.RemoteAddr)
+	if !hasPort && ip.IsValid() {
+		s.Mistake = peerRewritten
+	}
+	return ip, text
+}
+
+func foreignPeer(s *request.State) (ip netip.Addr, text string) {
+	if tcp, ok := s.Source().Peer().(*net.TCPAddr); ok && tcp != nil {
+		ip, _ = netip.AddrFromSlice(tcp.IP)
+		return ip.Unmap(), ""
+	}
+	ip, text, _ = keytext.ParseAddress(s.RemoteAddr())
 	return ip, text
 }
 
@@ -82,6 +96,6 @@ func addressKey(r Request, ip netip.Addr, text string) string {
 
 // onUnixSocket reports whether the peer is an unnamed, abstract or named socket.
 func onUnixSocket(r Request) bool {
-	s := r.HTTP().RemoteAddr
+	s := r.state().RemoteAddr()
 	return s == "" || s[0] == '@' || s[0] == '/'
 }

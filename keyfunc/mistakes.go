@@ -67,7 +67,8 @@ type headerWatch struct {
 
 // due reports whether to look at this request.
 func (w *headerWatch) due(r Request) bool {
-	return len(r.HTTP().Header) > 0 &&
+	s := r.state()
+	return (len(s.HTTP.Header) > 0 || s.IsForeign()) &&
 		(w.quiet.Load() < watchedInFull || rand.Uint32()%watchedOneIn == 0)
 }
 
@@ -82,7 +83,7 @@ func (w *headerWatch) checkPeer(r Request, peer netip.Addr) {
 // check needs a request that is due.
 func (w *headerWatch) check(r Request) {
 	s := r.state()
-	if h := s.HTTP.Header; h[xForwardedFor] == nil && h[xRealIP] == nil && h[forwarded] == nil {
+	if s.Header(xForwardedFor) == nil && s.Header(xRealIP) == nil && s.Header(forwarded) == nil {
 		if w.quiet.Load() < watchedInFull {
 			w.quiet.Add(1)
 		}

@@ -115,7 +115,7 @@ func (c *chain) key(r Request) string {
 		c.untrusted.checkPeer(r, ip)
 		return addressKey(r, ip, text)
 	}
-	lines := r.HTTP().Header[c.header]
+	lines := r.state().Header(c.header)
 	if len(lines) == 0 {
 		if c.absent.due(r) {
 			c.absent.check(r)

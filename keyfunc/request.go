@@ -39,8 +39,9 @@ func NewRequest(r *http.Request, router Router) Request {
 
 func (r Request) state() *request.State { return request.View(r).State() }
 
-// HTTP returns the request itself.
-func (r Request) HTTP() *http.Request { return r.state().HTTP }
+// HTTP returns the request itself. In Fiber and gRPC it is a copy, made when it
+// is first asked for.
+func (r Request) HTTP() *http.Request { return r.state().Request() }
 
 // Route returns the path pattern of the request's route as the router writes
 // it, such as "/users/:id", or "" if no route matches.
@@ -88,5 +89,5 @@ func (r Request) Value(key any) any {
 			return v
 		}
 	}
-	return s.HTTP.Context().Value(key)
+	return request.Context(s.HTTP, s.Router).Value(key)
 }

@@ -25,7 +25,7 @@ func route(r Request) string {
 		}
 		return keytext.Unmatched
 	}
-	return routeKey(keytext.Method(r.HTTP().Method), pattern)
+	return routeKey(keytext.Method(r.state().Method()), pattern)
 }
 
 type routeEntry struct{ method, pattern, key string }

@@ -1,7 +1,6 @@
 package match
 
 import (
-	"net/http"
 	"net/url"
 	"path"
 	"slices"
@@ -24,29 +23,29 @@ func firstPath(r keyfunc.Request, f func(string) bool) (string, bool) {
 	if i := slices.IndexFunc(paths.Odd, f); i >= 0 {
 		return paths.Odd[i], true
 	}
-	if decoded := r.HTTP().URL.Path; decoded != paths.Clean && f(decoded) {
+	if decoded := stateOf(r).URL().Path; decoded != paths.Clean && f(decoded) {
 		return decoded, true
 	}
 	if f(paths.Clean) {
 		return paths.Clean, true
 	}
-	raw := r.HTTP().URL.RawPath // Chi and Echo decode nothing
+	raw := stateOf(r).URL().RawPath // Chi and Echo decode nothing
 	return raw, raw != "" && f(raw)
 }
 
 // pathsOf works the readings out once for a request.
 func pathsOf(r keyfunc.Request) *request.Paths {
-	s := request.View(r).State()
+	s := stateOf(r)
 	if s.Paths.Clean == "" {
-		readPaths(s.HTTP, &s.Paths)
+		readPaths(s)
 	}
 	return &s.Paths
 }
 
 var slashKeeper = strings.NewReplacer("%2F", "%252F", "%2f", "%252F")
 
-func readPaths(r *http.Request, paths *request.Paths) {
-	u := r.URL
+func readPaths(s *request.State) {
+	u, paths := s.URL(), &s.Paths
 	paths.Clean = clean(u.Path)
 	// Unless escapes hide a slash or a dot segment, all readings come to the same.
 	if u.RawPath != "" && (strings.Count(u.RawPath, "/") != strings.Count(u.Path, "/") || !cleansTo(u.Path, paths.Clean)) {
@@ -55,7 +54,7 @@ func readPaths(r *http.Request, paths *request.Paths) {
 		segments := unescape(slashKeeper.Replace(u.RawPath))
 		paths.Odd = []string{segments, clean(segments), unescape(clean(u.RawPath))}
 	}
-	if prefix, ok := strings.CutSuffix(longerPath(r), u.Path); ok && prefix != "" {
+	if prefix, ok := strings.CutSuffix(longerPath(s.HTTP.RequestURI, u.Path), u.Path); ok && prefix != "" {
 		paths.Stripped = strings.TrimSuffix(prefix, "/")
 		if paths.Odd == nil {
 			paths.Odd = []string{u.Path}
@@ -65,16 +64,22 @@ func readPaths(r *http.Request, paths *request.Paths) {
 		}
 		paths.Odd = append(paths.Odd, clean(paths.Stripped+paths.Clean))
 	}
+	if s.Dialect() == request.FiberAnyCase && lower(u.Path) != u.Path {
+		paths.Odd = append(paths.Odd, u.Path, paths.Clean)
+		for _, reading := range paths.Odd {
+			paths.Odd = append(paths.Odd, lower(reading))
+		}
+	}
 }
 
 // longerPath returns the path as the client sent it, if middleware has since made
 // it shorter, and otherwise "".
-func longerPath(r *http.Request) string {
-	sent, _, _ := strings.Cut(r.RequestURI, "?")
+func longerPath(requestURI, current string) string {
+	sent, _, _ := strings.Cut(requestURI, "?")
 	if _, rest, absolute := strings.Cut(sent, "://"); absolute && sent[0] != '/' {
 		sent = rest[strings.IndexByte(rest+"/", '/'):]
 	}
-	if !strings.HasPrefix(sent, "/") || len(sent)-2*strings.Count(sent, "%") <= len(r.URL.Path) {
+	if !strings.HasPrefix(sent, "/") || len(sent)-2*strings.Count(sent, "%") <= len(current) {
 		return ""
 	}
 	return unescape(sent)
@@ -98,7 +103,7 @@ func rooted(p string) string {
 }
 
 // isPlain reports whether the request's path has no empty or dot segment.
-func isPlain(r keyfunc.Request) bool { return cleansTo(r.HTTP().URL.Path, pathsOf(r).Clean) }
+func isPlain(r keyfunc.Request) bool { return cleansTo(stateOf(r).URL().Path, pathsOf(r).Clean) }
 
 // cleansTo reports whether cleaning took at most a final slash off p. Cleaning
 // only ever shortens a rooted path, so the lengths tell, however long it is.

@@ -82,4 +82,6 @@ func described(kind ready.Kind, arg string, f Func) Func {
 
 func broken(err error) Func { return ready.Broken[keyfunc.Request, bool](err) }
 
+func stateOf(r keyfunc.Request) *request.State { return request.View(r).State() }
+
 func exempting(r keyfunc.Request) bool { return request.View(r).Exempting() }

@@ -21,7 +21,7 @@ func method(want string) (Func, error) {
 		return nil, errors.New("is not one method")
 	}
 	return described(ready.MatchMethod, want, func(r keyfunc.Request) bool {
-		got := cmp.Or(r.HTTP().Method, http.MethodGet)
+		got := cmp.Or(stateOf(r).Method(), http.MethodGet)
 		return got == want || got == http.MethodHead && want == http.MethodGet
 	}), nil
 }
@@ -32,8 +32,8 @@ func method(want string) (Func, error) {
 // answers it, not a handler that takes every method.
 func Preflight() Func {
 	return func(r keyfunc.Request) bool {
-		h := r.HTTP()
-		return h.Method == http.MethodOptions && h.ContentLength == 0 &&
-			h.Header.Get("Origin") != "" && h.Header.Get("Access-Control-Request-Method") != ""
+		s := stateOf(r)
+		return s.Method() == http.MethodOptions && !s.HasBody() &&
+			s.FirstHeader("Origin") != "" && s.FirstHeader("Access-Control-Request-Method") != ""
 	}
 }

@@ -12,8 +12,8 @@ import (
 
 var errNoSlash = errors.New("has no path that begins with a slash")
 
-// Path matches a request for one of the paths, which are literal and
-// case-sensitive.
+// Path matches a request for one of the paths, which are literal, and
+// case-sensitive unless the router is not, as Fiber by default.
 //
 // A rule for "/login" holds for every spelling that a router might send to that
 // handler: /%6cogin, //login, /a/../login, /login/, and any path whose route is
@@ -32,17 +32,19 @@ func PathPrefix(prefixes ...string) Func {
 func exactPath(arg string) (Func, error) {
 	written, err := literalPath(arg)
 	want := trimSlash(written)
+	lowered := lower(want)
 	return described(ready.MatchPath, want, func(r keyfunc.Request) bool {
 		if exempting(r) {
-			u := r.HTTP().URL
+			u := stateOf(r).URL()
 			return u.Path == written && (u.RawPath == "" || u.RawPath == written)
 		}
+		want := anyCase(r, want, lowered)
 		if anyPath(r, func(p string) bool { return p == want }) {
 			return true
 		}
 		// ServeMux sends a whole subtree to a pattern that ends in a slash. Those
 		// are other paths, not spellings of this one.
-		got := r.Route()
+		got := routeOf(r)
 		return trimSlash(strings.TrimSuffix(got, "{$}")) == want && (got == want && want != "/" || !within(pathsOf(r).Clean, got))
 	}), err
 }
@@ -50,12 +52,14 @@ func exactPath(arg string) (Func, error) {
 func pathPrefix(arg string) (Func, error) {
 	written, err := literalPath(arg)
 	want := trimSlash(written)
+	lowered := lower(want)
 	return described(ready.MatchPrefix, want, func(r keyfunc.Request) bool {
-		u := r.HTTP().URL
 		if exempting(r) {
+			u := stateOf(r).URL()
 			return within(u.Path, written) && (u.RawPath == "" || within(u.RawPath, written)) && isPlain(r)
 		}
-		return anyPath(r, func(p string) bool { return within(p, want) }) || within(r.Route(), want)
+		want := anyCase(r, want, lowered)
+		return anyPath(r, func(p string) bool { return within(p, want) }) || within(routeOf(r), want)
 	}), err
 }
 

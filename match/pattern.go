@@ -18,10 +18,30 @@ type pattern struct {
 	exact *fit
 	below *fit // exact, and the subtree if it is one
 
+	inFiber [2]*pattern // for Fiber and FiberAnyCase; nil if it does not parse there
+
 	watch
 }
 
 func newPattern(written string) (*pattern, error) {
+	usual := written
+	if onlyFiber.MatchString(written) {
+		usual = fromFiber(written, request.Fiber)
+	}
+	p, err := parsePattern(usual)
+	if err != nil {
+		return nil, err
+	}
+	for i := range p.inFiber {
+		if read, err := parsePattern(fromFiber(written, request.Fiber+request.Dialect(i))); err == nil {
+			p.inFiber[i] = read
+		}
+	}
+	p.prepare(written)
+	return p, nil
+}
+
+func parsePattern(written string) (*pattern, error) {
 	if err := checkPattern(written); err != nil {
 		return nil, err
 	}
@@ -35,23 +55,26 @@ func newPattern(written string) (*pattern, error) {
 	if err == nil && p.subtree {
 		p.below, err = newFit(p.text, true)
 	}
-	p.prepare(written)
 	return p, err
 }
 
 func (p *pattern) matches(r keyfunc.Request) bool {
+	read := p
+	if dialect := stateOf(r).Dialect(); dialect != request.Usual {
+		read = cmp.Or(p.inFiber[dialect-request.Fiber], p)
+	}
 	var ok bool
 	if exempting(r) {
-		ok = p.frees(r)
+		ok = read.frees(r)
 	} else {
-		ok = p.isRoute(r) || p.isHidden(r)
+		ok = read.isRoute(r) || read.isHidden(r) || read != p && p.isRoute(r)
 	}
 	p.note(r, ok)
 	return ok
 }
 
 func (p *pattern) frees(r keyfunc.Request) bool {
-	route := r.Route()
+	route := routeOf(r)
 	if route == "" {
 		return false
 	}
@@ -66,16 +89,16 @@ func (p *pattern) frees(r keyfunc.Request) bool {
 
 // isBelow reports whether the path goes on after a route that ends in a slash.
 func isBelow(r keyfunc.Request, route string) bool {
-	u := r.HTTP().URL
+	u := stateOf(r).URL()
 	return strings.Count(strings.TrimSuffix(cmp.Or(u.RawPath, u.Path), "/"), "/") >= strings.Count(route, "/")
 }
 
 // isRoute reports whether the router names the pattern.
 func (p *pattern) isRoute(r keyfunc.Request) bool {
-	if r.Route() == "" {
+	if routeOf(r) == "" {
 		return false
 	}
-	route := trimPattern(r.Route())
+	route := trimPattern(routeOf(r))
 	if p.compare(p.text, route, r) != different {
 		return true
 	}
@@ -88,7 +111,7 @@ func (p *pattern) isRoute(r keyfunc.Request) bool {
 // isHidden reports whether the path fits the pattern, and the request may be on
 // its way to a router that the limiter cannot see.
 func (p *pattern) isHidden(r keyfunc.Request) bool {
-	s := request.View(r).State()
+	s := stateOf(r)
 	f := p.below
 	if p.text == "" && s.Router != nil {
 		f = p.exact // or a rule for the front page would count every file and every 404
@@ -106,7 +129,7 @@ func (p *pattern) isHidden(r keyfunc.Request) bool {
 // mayLieBehind reports whether the route that the router names, if any, leaves
 // room for the pattern.
 func (p *pattern) mayLieBehind(r keyfunc.Request) bool {
-	route := r.Route()
+	route := routeOf(r)
 	if route == "" {
 		return true
 	}

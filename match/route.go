@@ -59,7 +59,7 @@ func isHostName(s string) bool {
 // to the routes that have no host.
 func onHost(want string) Func {
 	return func(r keyfunc.Request) bool {
-		u := url.URL{Host: cmp.Or(r.HTTP().Host, r.HTTP().URL.Host)}
+		u := url.URL{Host: stateOf(r).Host()}
 		got := u.Hostname()
 		return got == want || !exempting(r) && strings.EqualFold(strings.TrimSuffix(got, "."), want)
 	}

@@ -58,5 +58,5 @@ func (p *pattern) compare(pattern, route string, r keyfunc.Request) likeness {
 // isText reports whether the router took a ":name" in r's route for literal text.
 // The pattern's word counts too, since Gin gives some escaped colons a value.
 func isText(colonName string, want symbol, r keyfunc.Request) bool {
-	return strings.Contains(r.HTTP().URL.Path, colonName) && (want.char == ':' || r.Param(colonName[1:]) == "")
+	return strings.Contains(stateOf(r).URL().Path, colonName) && (want.char == ':' || r.Param(colonName[1:]) == "")
 }

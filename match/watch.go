@@ -45,12 +45,12 @@ func (p *pattern) note(r keyfunc.Request, matched bool) {
 	if matched {
 		p.settled.Store(true)
 	} else if m := p.suspicion(r); m != nil {
-		request.View(r).State().Mistake = m
+		stateOf(r).Mistake = m
 	}
 }
 
 func (p *pattern) suspicion(r keyfunc.Request) *request.Mistake {
-	s, route, path := request.View(r).State(), r.Route(), r.HTTP().URL.Path
+	s, route, path := stateOf(r), routeOf(r), stateOf(r).URL().Path
 	switch {
 	case route == "":
 		if s.Router == nil && p.exact.holds(path) {

@@ -36,4 +36,4 @@ func WithJitter(most time.Duration) Option { return gate.WithJitter[RefusalHandl
 func WithDecision() Option { return gate.WithDecision[RefusalHandler] }
 
 // Decision returns the decision of the nearest middleware that has [WithDecision].
-func Decision(r *http.Request) (d core.Decision, ok bool) { return gate.Decision(r) }
+func Decision(r *http.Request) (d core.Decision, ok bool) { return gate.Decision(r.Context()) }

@@ -38,4 +38,4 @@ func WithJitter(most time.Duration) Option { return gate.WithJitter[RefusalHandl
 func WithDecision() Option { return gate.WithDecision[RefusalHandler] }
 
 // Decision returns the decision of the nearest middleware that has [WithDecision].
-func Decision(c echo.Context) (d core.Decision, ok bool) { return gate.Decision(c.Request()) }
+func Decision(c echo.Context) (d core.Decision, ok bool) { return gate.Decision(c.Request().Context()) }

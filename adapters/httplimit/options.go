@@ -37,7 +37,7 @@ func WithJitter(most time.Duration) Option { return gate.WithJitter[RefusalHandl
 func WithDecision() Option { return gate.WithDecision[RefusalHandler] }
 
 // Decision returns the decision of the nearest middleware that has [WithDecision].
-func Decision(r *http.Request) (d core.Decision, ok bool) { return gate.Decision(r) }
+func Decision(r *http.Request) (d core.Decision, ok bool) { return gate.Decision(r.Context()) }
 
 // WithRouter takes routes and parameters from router. It adapts another router,
 // or, with [MuxRouter], a ServeMux that is behind other middleware.

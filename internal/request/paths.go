@@ -6,6 +6,7 @@ type Paths struct {
 	Clean    string   // without empty or dot segments or a final slash; "" until it is known
 	Odd      []string // further readings, which few requests have
 	Stripped string   // the prefix that middleware has taken off the path
+	Route    string   // a Fiber route, rewritten with braces
 
 	// Pattern is set by a match.Route rule that has had to go by the path, and
 	// Fitted is the reading that fits it.

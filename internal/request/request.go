@@ -13,8 +13,8 @@ type Router interface {
 
 // State lives as long as one decision, and is used by one goroutine.
 type State struct {
-	HTTP   *http.Request
-	Router Router // nil: the request's own Pattern and PathValue
+	HTTP   *http.Request // may be Foreign, so read it through the methods
+	Router Router        // nil: the request's own Pattern and PathValue
 
 	Given     string // the key that the caller passed
 	GivenRead bool   // a key function has asked for it
@@ -24,6 +24,7 @@ type State struct {
 	Route    string
 	HasRoute bool
 	Paths    Paths
+	built    *http.Request // from a Source
 
 	// Mistake is set by a key or match function that sees one. Core logs it
 	// once per rule, and clears it.
@@ -38,7 +39,7 @@ type State struct {
 // Reset makes s zero. It spares the texts that were never set, since writing a
 // pointer is slow while the collector runs.
 func (s *State) Reset() {
-	if s.HasRoute || s.Paths.Clean != "" || s.Given != "" || s.Mistake != nil {
+	if s.HasRoute || s.Paths.Clean != "" || s.Given != "" || s.Mistake != nil || s.built != nil {
 		*s = State{}
 	}
 	s.HTTP, s.Router, s.GivenRead, s.Outbound = nil, nil, false, false

@@ -9,8 +9,10 @@ import (
 	"reflect"
 	"slices"
 	"time"
+	"unsafe"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/internal/sibling"
 	"github.com/weir/weir/keyfunc"
 )
@@ -90,8 +92,20 @@ func WithRefusalHandler[H any](h H) func(*Gate[H]) {
 // it is allowed. It reports whether the handler needs nothing but to be called.
 // The caller must have deferred v.End.
 func (s *Settings) Admit(h http.Header, r *http.Request, router keyfunc.Router, v *Verdict) (plain bool) {
-	p := beginPass(h)
-	v.pass, v.Paid = p, p.paid
+	v.pass = beginPass(reflect.ValueOf(h).UnsafePointer(), nil)
+	return s.admit(h, r, router, v)
+}
+
+// AdmitForeign is Admit for a server that is not built on net/http. id is a pointer
+// that stands for the request, or nil. The headers go to v.Header.
+func (s *Settings) AdmitForeign(id unsafe.Pointer, h ForeignHeader, source request.Source, v *Verdict) (plain bool) {
+	v.pass = beginPass(id, h)
+	return s.admit(v.pass.header, request.Foreign, source, v)
+}
+
+func (s *Settings) admit(h Header, r *http.Request, router keyfunc.Router, v *Verdict) (plain bool) {
+	p := v.pass
+	v.Paid = p.paid
 	v.Err = s.Policy.Admit(r, router, &v.Admission)
 	if !v.Decision.Allowed {
 		return false
@@ -105,9 +119,9 @@ func (s *Settings) Admit(h http.Header, r *http.Request, router keyfunc.Router, 
 }
 
 // Check is Admit inside a handler. The verdict's Ticket is nil only with an error.
-func (s *Settings) Check(h http.Header, r *http.Request, router keyfunc.Router, call core.Call) (v Verdict) {
+func (s *Settings) Check(h Header, r *http.Request, router keyfunc.Router, call core.Call) (v Verdict) {
 	call.Request, call.Router = r, router
-	if v.Ticket, v.Err = s.Policy.Acquire(r.Context(), call); v.Err == nil {
+	if v.Ticket, v.Err = s.Policy.Acquire(request.Context(r, router), call); v.Err == nil {
 		v.Decision, v.Shown = v.Ticket.Decision, v.Ticket.Shown
 	} else if refused, ok := errors.AsType[*core.RefusedError](v.Err); ok {
 		v.Decision, v.Err = refused.Decision, nil
@@ -123,5 +137,5 @@ func (s *Settings) Check(h http.Header, r *http.Request, router keyfunc.Router, 
 // Usage lists where the request stands against each limit of p.
 func Usage(p *core.Policy, r *http.Request, router keyfunc.Router, call core.Call) ([]core.Standing, error) {
 	call.Request, call.Router = r, router
-	return NeedPolicy(p).Usage(r.Context(), call)
+	return NeedPolicy(p).Usage(request.Context(r, router), call)
 }

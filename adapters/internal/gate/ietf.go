@@ -2,7 +2,6 @@ package gate
 
 import (
 	"math"
-	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -20,7 +19,7 @@ const (
 	maxFieldInteger = 999_999_999_999_999 // of a structured field
 )
 
-func setIETF(h http.Header, shown *core.Standing) {
+func setIETF(h Header, shown *core.Standing) {
 	// Escaping leaves no quote, backslash or byte that a field's string cannot hold.
 	name, limit := url.PathEscape(shown.Rule), shown.Limit
 	if shown.Index > 0 { // an escaped name has no slash, so this is no other rule's
@@ -40,9 +39,9 @@ func setIETF(h http.Header, shown *core.Standing) {
 	if t := untilMore(shown); t > 0 {
 		b = appendParam(b, ";t=", seconds(t))
 	}
-	both := string(b)
-	values := []string{both[:split], both[split:]}
-	h[ietfPolicyHeader], h[ietfHeader] = values[:1:1], values[1:]
+	both, room := string(b), make([]string, 2)
+	put(h, ietfPolicyHeader, both[:split], room)
+	put(h, ietfHeader, both[split:], room[1:])
 }
 
 // untilMore returns the time until more quota, or 0 if no more will come. It is
@@ -71,13 +70,10 @@ func appendParam(b []byte, name string, n int64) []byte {
 	return strconv.AppendInt(append(b, name...), min(n, maxFieldInteger), 10)
 }
 
-func hasTighterIETF(h http.Header, shown *core.Standing) bool {
-	if len(h[ietfHeader]) != 1 {
-		return false
-	}
-	_, figures, _ := strings.Cut(h[ietfHeader][0], `";r=`)
+func hasTighterIETF(h Header, shown *core.Standing) bool {
+	_, figures, found := strings.Cut(only(h, ietfHeader), `";r=`)
 	remaining, reset, _ := strings.Cut(figures, ";t=")
-	return isTighter(remaining, reset, shown.Remaining, seconds(untilMore(shown)))
+	return found && isTighter(remaining, reset, shown.Remaining, seconds(untilMore(shown)))
 }
 
 // seconds rounds up, so that a client that waits that long is not early.

@@ -1,8 +1,6 @@
 package gate
 
 import (
-	"net/http"
-	"reflect"
 	"slices"
 	"sync"
 	"unsafe"
@@ -16,12 +14,13 @@ import (
 //
 // The request's context would be the place for this, but that costs two
 // allocations. So passes are listed by their response's header map, which every
-// wrapper of a writer shares and no other request has.
+// wrapper of a writer shares and no other request has, or by a like pointer of a foreign server.
 type pass struct {
 	shard   *shard
 	blocks  blocks
 	paid    []core.Paid
 	tickets []*core.Ticket // of this pass and those around it; never changed in place
+	header  Header         // of a foreign response
 }
 
 type entry struct {
@@ -41,8 +40,7 @@ const shardBits = 10
 var shards [1 << shardBits]shard
 
 // beginPass returns a pass that starts with what the one around it has, if any.
-func beginPass(h http.Header) *pass {
-	response := reflect.ValueOf(h).UnsafePointer()
+func beginPass(response unsafe.Pointer, h Header) *pass {
 	s := &shards[uint64(uintptr(response))*0x9e3779b97f4a7c15>>(64-shardBits)]
 	s.mu.Lock()
 	n := len(s.entries)
@@ -52,9 +50,10 @@ func beginPass(h http.Header) *pass {
 		e.pass = &pass{shard: s, paid: []core.Paid{}} // core adds nothing to a nil list
 	}
 	p := e.pass
+	p.header = h
 	for i := n - 1; i >= 0 && response != nil; i-- {
 		if outer := s.entries[i]; outer.response == response {
-			p.paid, p.tickets = append(p.paid, outer.pass.paid...), outer.pass.tickets
+			p.paid, p.tickets, p.header = append(p.paid, outer.pass.paid...), outer.pass.tickets, outer.pass.header
 			break
 		}
 	}
@@ -65,7 +64,7 @@ func beginPass(h http.Header) *pass {
 func (p *pass) end() {
 	s := p.shard
 	s.mu.Lock()
-	p.paid, p.tickets = p.paid[:0], nil
+	p.paid, p.tickets, p.header = p.paid[:0], nil, nil
 	last := len(s.entries) - 1
 	for i := last; s.entries[last].pass != p; i-- {
 		if s.entries[i].pass == p {

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"net/http"
+	"time"
 
 	"github.com/weir/weir/core"
 )
@@ -15,6 +16,9 @@ import (
 type Verdict struct {
 	core.Admission
 	Err error
+
+	// Wait is set by Refuse: how long the client is told to wait, jitter included.
+	Wait time.Duration
 
 	pass   *pass
 	repeat bool // middleware further out has charged the request, and this one has not
@@ -26,6 +30,9 @@ func (v *Verdict) End() { v.pass.end() }
 
 // Tickets returns the verdict's ticket and those of the middleware further out.
 func (v *Verdict) Tickets() []*core.Ticket { return v.pass.tickets }
+
+// Header returns the one given to the outermost AdmitForeign that the request is in.
+func (v *Verdict) Header() Header { return v.pass.header }
 
 // A Problem is a refusal's status and RFC 9457 body. The bodies are constants,
 // so they cannot give away a key or a hidden rule.
@@ -71,11 +78,11 @@ func (v *Verdict) problem() *Problem {
 // Refuse sets the headers of a request that will not run, in place of any that
 // earlier code has set. With typed, it also sets the Content-Type of the
 // problem's body.
-func (s *Settings) Refuse(h http.Header, v *Verdict, typed bool) *Problem {
+func (s *Settings) Refuse(h Header, v *Verdict, typed bool) *Problem {
 	if v.Err != nil {
 		v.Decision, v.Shown = core.Decision{}, core.Standing{}
 	}
-	if len(h) > 0 {
+	if !isEmpty(h) {
 		forget(h, stale)
 		forget(h, caching)
 		if v.Err == nil {
@@ -93,25 +100,23 @@ func (s *Settings) Refuse(h http.Header, v *Verdict, typed bool) *Problem {
 	if v.Shown.Rule != "" && s.ietf {
 		setIETF(h, &v.Shown)
 	}
-	if wait := v.Decision.RetryAfter; wait > 0 {
+	if v.Wait = v.Decision.RetryAfter; v.Wait > 0 {
 		if s.jitter > 0 {
-			wait += min(rand.N(s.jitter), math.MaxInt64-wait)
+			v.Wait += min(rand.N(s.jitter), math.MaxInt64-v.Wait)
 		}
-		block.values[3], _ = cutNumber(digits, uint64(seconds(wait)))
-		h[retryAfterHeader] = block.values[3:4:4]
+		text, _ := cutNumber(digits, uint64(seconds(v.Wait)))
+		put(h, retryAfterHeader, text, block.values[3:])
 	}
 	if typed {
-		block.values[4] = ProblemType
-		h[typeHeader] = block.values[4:5:5]
+		put(h, typeHeader, ProblemType, block.values[4:])
 	}
-	block.values[5] = noStore
-	h[cacheHeader] = block.values[5:]
+	put(h, cacheHeader, noStore, block.values[5:])
 	return v.problem()
 }
 
 // Reclaim sets the headers for the problem body after a refusal handler has
 // written nothing.
-func Reclaim(h http.Header) {
+func Reclaim(h Header) {
 	h.Set(typeHeader, ProblemType)
 	NoStore(h)
 }
@@ -131,13 +136,7 @@ const noStore = "no-store"
 
 // NoStore keeps caches from serving one client's refusal to others. Refuse has
 // done that; this is for after the application's code has had the headers.
-func NoStore(h http.Header) {
+func NoStore(h Header) {
 	forget(h, caching)
 	h.Set(cacheHeader, noStore)
-}
-
-func forget(h http.Header, names []string) {
-	for _, name := range names {
-		delete(h, name)
-	}
 }

@@ -14,19 +14,23 @@ type decisionKey struct{}
 
 // Enter returns the request that an allowed verdict's handler runs with.
 func (s *Settings) Enter(r *http.Request, v *Verdict) *http.Request {
-	ctx := r.Context()
+	return r.WithContext(s.Context(r.Context(), v))
+}
+
+// Context is Enter for the request's context alone.
+func (s *Settings) Context(ctx context.Context, v *Verdict) context.Context {
 	if v.Ticket != nil {
 		ctx = v.Ticket.Context()
 	}
 	if s.keepDecision && (!v.repeat || ctx.Value(decisionKey{}) == nil) {
 		ctx = context.WithValue(ctx, decisionKey{}, v.Decision)
 	}
-	return r.WithContext(ctx)
+	return ctx
 }
 
-// Decision returns what Enter left in r under WithDecision.
-func Decision(r *http.Request) (core.Decision, bool) {
-	d, ok := r.Context().Value(decisionKey{}).(core.Decision)
+// Decision returns what Enter left in ctx under WithDecision.
+func Decision(ctx context.Context) (core.Decision, bool) {
+	d, ok := ctx.Value(decisionKey{}).(core.Decision)
 	return d, ok
 }
 
@@ -51,9 +55,13 @@ type Work struct {
 	// Refuse answers in place of a handler that timed out with nothing written.
 	Refuse func(*Verdict)
 
-	// OnStatus arranges for a call of finish when that error is rendered.
+	// OnStatus arranges for a call of finish when that error is rendered, or when
+	// a Streaming response ends.
 	OnStatus func(finish func(status int))
 }
+
+// Streaming is the status of a response whose body is still to come when its handler has returned.
+const Streaming = -1
 
 var errTimedOut = fmt.Errorf("weir: the handler ran past its breaker's timeout: %w", context.DeadlineExceeded)
 
@@ -67,6 +75,10 @@ func (w *Work) Run(t *core.Ticket) {
 	defer func() { t.Finish(final) }()
 	status, err := w.Serve()
 	switch {
+	case status == Streaming && t != nil:
+		t.Detach()
+		w.OnStatus(t.Finish)
+		t = nil
 	case status != 0 || t == nil:
 	case t.TimedOut():
 		w.Refuse(&Verdict{Err: errors.Join(errTimedOut, err)})

@@ -23,14 +23,14 @@ var standingHeaders = []string{limitHeader, remainingHeader, resetHeader, ietfHe
 
 // show sets the headers of an allowed request, unless middleware further out
 // has set tighter ones. p is nil in Check, whose gate lasts for one call.
-func (s *Settings) show(h http.Header, shown *core.Standing, p *pass) {
+func (s *Settings) show(h Header, shown *core.Standing, p *pass) {
 	if shown.Rule == "" {
 		return
 	}
 	if s.ietf && !hasTighterIETF(h, shown) {
 		setIETF(h, shown)
 	}
-	if s.noHeaders || len(h) > 0 && hasTighter(h, shown) {
+	if s.noHeaders || !isEmpty(h) && hasTighter(h, shown) {
 		return
 	}
 	if p != nil {
@@ -92,9 +92,9 @@ func (r *recentTexts) texts(shown *core.Standing) *texts {
 	return t
 }
 
-func hasTighter(h http.Header, shown *core.Standing) bool {
-	remaining, reset := h[remainingHeader], h[resetHeader]
-	return len(remaining) == 1 && len(reset) == 1 && isTighter(remaining[0], reset[0], shown.Remaining, shown.ResetUnix)
+func hasTighter(h Header, shown *core.Standing) bool {
+	remaining := only(h, remainingHeader)
+	return remaining != "" && isTighter(remaining, only(h, resetHeader), shown.Remaining, shown.ResetUnix)
 }
 
 // isTighter reports whether the figures in a header leave less than the new
@@ -110,7 +110,7 @@ func isTighter(remainingText, resetText string, newRemaining int, newReset int64
 
 // setStanding cuts the header values from the caller's one block of memory, so
 // that a response costs one allocation, and returns the digits that are left.
-func setStanding(h http.Header, values *[3]string, digits []byte, shown *core.Standing) []byte {
+func setStanding(h Header, values *[3]string, digits []byte, shown *core.Standing) []byte {
 	limit, digits := cutNumber(digits, uint64(shown.Limit.Capacity()))
 	remaining, digits := cutNumber(digits, uint64(shown.Remaining))
 	reset, digits := cutNumber(digits, uint64(shown.ResetUnix))
@@ -118,10 +118,16 @@ func setStanding(h http.Header, values *[3]string, digits []byte, shown *core.St
 	return digits
 }
 
-// setValues caps each value's slice, so that Header.Add cannot overwrite its neighbour.
-func setValues(h http.Header, values *[3]string, limit, remaining, reset string) {
-	values[0], values[1], values[2] = limit, remaining, reset
-	h[limitHeader], h[remainingHeader], h[resetHeader] = values[0:1:1], values[1:2:2], values[2:3:3]
+// setValues is put for the three together.
+func setValues(h Header, values *[3]string, limit, remaining, reset string) {
+	if m, ok := h.(http.Header); ok {
+		values[0], values[1], values[2] = limit, remaining, reset
+		m[limitHeader], m[remainingHeader], m[resetHeader] = values[0:1:1], values[1:2:2], values[2:3:3]
+		return
+	}
+	h.Set(limitHeader, limit)
+	h.Set(remainingHeader, remaining)
+	h.Set(resetHeader, reset)
 }
 
 // cutNumber writes n in decimal at the end of buf, without the copy that

@@ -1,4 +1,4 @@
-package adapters_test
+package adaptertest
 
 import (
 	"net/http"
@@ -18,34 +18,34 @@ type statusError int
 
 func (e statusError) Error() string { return http.StatusText(int(e)) }
 
-func buildGin(a app) http.Handler {
-	opts := pick(a.options, ginlimit.WithIETFDraft11(), ginlimit.WithoutHeaders(), ginlimit.WithDecision(), ginlimit.WithJitter(a.jitter),
+func buildGin(a App) http.Handler {
+	opts := Pick(a.Options, ginlimit.WithIETFDraft11(), ginlimit.WithoutHeaders(), ginlimit.WithDecision(), ginlimit.WithJitter(a.Jitter),
 		ginlimit.WithRefusalHandler(func(c *gin.Context, status int, d core.Decision) {
-			a.onRefusal(c.Writer, status, d)
+			a.OnRefusal(c.Writer, status, d)
 			c.Next() // a mistake, which must not run the handler
 		}))
-	at := middleware(a, ginlimit.New, opts)
+	at := Middleware(a, ginlimit.New, opts)
 	r := gin.New()
 	h := func(c *gin.Context) {
-		a.handler(&exchange{
-			w: c.Writer, r: c.Request, ctx: c,
-			forward:  func(path string) { c.Request.URL.Path = path; r.HandleContext(c) },
-			fail:     func(status int) { _ = c.Error(statusError(status)) },
-			check:    func(p *core.Policy, call core.Call) (*core.Ticket, bool) { return ginlimit.Check(c, p, call, opts...) },
-			usage:    func(p *core.Policy) ([]core.Standing, error) { return ginlimit.Usage(c, p, core.Call{}) },
-			decision: func() (core.Decision, bool) { return ginlimit.Decision(c) },
+		a.Handler(&Exchange{
+			W: c.Writer, R: c.Request, Ctx: c,
+			Forward:  func(path string) { c.Request.URL.Path = path; r.HandleContext(c) },
+			Fail:     func(status int) { _ = c.Error(statusError(status)) },
+			Check:    func(p *core.Policy, call core.Call) (*core.Ticket, bool) { return ginlimit.Check(c, p, call, opts...) },
+			Usage:    func(p *core.Policy) ([]core.Standing, error) { return ginlimit.Usage(c, p, core.Call{}) },
+			Decision: func() (core.Decision, bool) { return ginlimit.Decision(c) },
 		})
 	}
 	r.Use(func(c *gin.Context) {
 		if user := c.GetHeader("X-User"); user != "" {
-			c.Set(userKey, user)
+			c.Set(UserKey, user)
 		}
 		if c.Next(); len(c.Errors) > 0 && !c.Writer.Written() {
 			c.Status(int(c.Errors.Last().Err.(statusError))) //nolint:errorlint // as fail left it
 		}
 	})
-	r.Use(at[onRouter]...)
-	api, chain := r.Group("/api", at[onGroup]...), slices.Concat(at[onRoute], gin.HandlersChain{h})
+	r.Use(at[OnRouter]...)
+	api, chain := r.Group("/api", at[OnGroup]...), slices.Concat(at[OnRoute], gin.HandlersChain{h})
 	api.GET("/hello", chain...)
 	api.Match([]string{"GET", "HEAD"}, "/users/:id", chain...)
 	api.POST("/login", chain...)

@@ -1,4 +1,4 @@
-package adapters_test
+package adaptertest
 
 import (
 	"net/http"
@@ -11,17 +11,17 @@ import (
 )
 
 // forwarding has /api/hello dispatch the request again, to a user's route.
-func (s *scene) forwarding(then func(*exchange)) {
-	s.handler = func(x *exchange) {
-		if x.r.URL.Path == "/api/hello" {
-			x.forward("/api/users/7")
+func (s *scene) forwarding(then func(*Exchange)) {
+	s.Handler = func(x *Exchange) {
+		if x.R.URL.Path == "/api/hello" {
+			x.Forward("/api/users/7")
 		} else {
 			then(x)
 		}
 	}
 }
 
-func answerOK(x *exchange) { x.w.WriteHeader(http.StatusOK) }
+func answerOK(x *Exchange) { x.W.WriteHeader(http.StatusOK) }
 
 // againRows are about a request that meets a policy twice.
 var againRows = []row{
@@ -33,11 +33,11 @@ var againRows = []row{
 		s.send(hello).is(429)
 	}},
 	{"it needs one slot, and still reports its cost and has its decision", anyTime, func(s *scene) {
-		s.decision = true
-		s.forwarding(func(x *exchange) {
-			d, _ := x.decision()
+		s.Decision = true
+		s.forwarding(func(x *Exchange) {
+			d, _ := x.Decision()
 			s.equal("rule", d.Rule, "ip")
-			core.Report(x.ctx, 40)
+			core.Report(x.Ctx, 40)
 		})
 		s.limit(settling(100, core.Reported), core.Global("slots", core.Concurrent(1)))
 		s.send(hello).is(200, remainingHeader, "99")
@@ -63,13 +63,13 @@ var againRows = []row{
 		s.expect([]int{200, 429}, hello)
 	}},
 	{"a policy that is mounted twice charges once, with no headers too", anyTime, func(s *scene) {
-		s.noHeaders = true
+		s.NoHeaders = true
 		p := s.limiter.Policy(byIP(core.PerMinute(2)))
 		s.stack(p, s.limiter.Policy(core.Global("between", core.PerMinute(9))), p.Except(match.Path("/other")))
 		s.expect([]int{200, 200, 429}, hello)
 	}},
 	{"a writer and a request that are used again are charged again, after a panic too", anyTime, func(s *scene) {
-		s.handler = func(*exchange) { panic("boom") }
+		s.Handler = func(*Exchange) { panic("boom") }
 		s.limit(byIP(core.PerMinute(2)))
 		w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/api/hello", nil)
 		for range 3 {
@@ -81,7 +81,7 @@ var againRows = []row{
 		s.ran(2)
 	}},
 	{"requests that overlap are each charged once", fakeTime, func(s *scene) {
-		s.handler = func(*exchange) { time.Sleep(time.Duration(s.served.Load()%7) * time.Millisecond) }
+		s.Handler = func(*Exchange) { time.Sleep(time.Duration(s.served.Load()%7) * time.Millisecond) }
 		p := s.limiter.Policy(byIP(core.PerMinute(300)))
 		s.stack(p, p)
 		s.equal("statuses", s.atOnce(310, hello), map[int]int{200: 300, 429: 10})

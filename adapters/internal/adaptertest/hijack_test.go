@@ -1,4 +1,4 @@
-package adapters_test
+package adaptertest
 
 import (
 	"errors"
@@ -15,9 +15,9 @@ import (
 // that once the middleware has returned.
 func (s *scene) upgrade(rules ...core.Rule) net.Conn {
 	conns, returned := make(chan net.Conn, 1), make(chan struct{})
-	s.forwarding(func(x *exchange) {
-		if x.r.Header.Get("Upgrade") != "" {
-			conn, _, err := http.NewResponseController(x.w).Hijack()
+	s.forwarding(func(x *Exchange) {
+		if x.R.Header.Get("Upgrade") != "" {
+			conn, _, err := http.NewResponseController(x.W).Hijack()
 			s.equal("Hijack", err, nil)
 			conns <- conn
 		}
@@ -25,7 +25,7 @@ func (s *scene) upgrade(rules ...core.Rule) net.Conn {
 	s.limit(rules...)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		defer close(returned)
-		if s.place == onRoute && s.framework.name != "gin" { // which never unwraps
+		if s.Place == OnRoute && s.framework.Name != "gin" { // which never unwraps
 			w = unwrapOnly{w}
 		}
 		s.server.ServeHTTP(w, r)
@@ -43,7 +43,7 @@ func (s *scene) upgrade(rules ...core.Rule) net.Conn {
 
 // upgradePath has one of the places dispatch the request again on its way.
 func (s *scene) upgradePath() string {
-	if s.place == onGroup {
+	if s.Place == OnGroup {
 		return "/api/hello"
 	}
 	return "/api/users/7"

@@ -1,4 +1,4 @@
-package adapters_test
+package adaptertest
 
 import (
 	"fmt"
@@ -26,7 +26,7 @@ var headerRows = []row{
 	}},
 	{"only the router's limiter covers other routes", anyTime, func(s *scene) {
 		s.limit(byIP(core.PerMinute(0)))
-		s.send("GET /other").is(map[place]int{onRouter: 429, onGroup: 200, onRoute: 200}[s.place])
+		s.send("GET /other").is(map[Place]int{OnRouter: 429, OnGroup: 200, OnRoute: 200}[s.Place])
 	}},
 	{"Retry-After is true and rounded up", fakeTime, func(s *scene) {
 		s.limit(byIP(core.PerMinute(1)))
@@ -54,7 +54,7 @@ var headerRows = []row{
 		s.send(hello).isProblem(429, retryAfter, "", limitHeader, "0")
 	}},
 	{"long figures stay apart", fakeTime, func(s *scene) {
-		s.handler = func(x *exchange) { x.w.Header().Add(limitHeader, "upstream") }
+		s.Handler = func(x *Exchange) { x.W.Header().Add(limitHeader, "upstream") }
 		s.limit(byIP(core.FixedWindow(math.MaxInt32, time.Hour)))
 		s.send(hello).is(200, limitHeader, "2147483647 | upstream", remainingHeader, "2147483646")
 	}},
@@ -83,7 +83,7 @@ var headerRows = []row{
 		s.send(hello).is(429, limitHeader, "100", remainingHeader, "40")
 	}},
 	{"a hidden rule and its key are never shown", anyTime, func(s *scene) {
-		s.ietf = true
+		s.IETF = true
 		hidden := core.Rule{Name: "secret", Key: keyfunc.Header("X-Key"), Limits: []core.Limit{core.PerMinute(1)}, Hidden: true}
 		s.stack(s.limiter.Policy(byIP(core.PerMinute(50))), s.limiter.Policy(hidden))
 		s.send(hello, "X-Key", "secret").is(200, limitHeader, "50")
@@ -100,7 +100,7 @@ var headerRows = []row{
 }
 
 func stacked(s *scene, outer, inner int) {
-	s.ietf = true
+	s.IETF = true
 	policy := func(n int) *core.Policy { return s.limiter.Policy(core.Global(fmt.Sprint("n", n), core.PerMinute(n))) }
 	s.stack(policy(outer), policy(inner))
 	for i, status := range []int{200, 200, 200, 429} {

@@ -1,4 +1,4 @@
-package adapters_test
+package adaptertest
 
 import (
 	"fmt"
@@ -59,7 +59,7 @@ func TestAnAdapterLinksOnlyItsFramework(t *testing.T) {
 		"ginlimit": "gin-gonic/gin", "chilimit": "go-chi/chi", "echolimit": "echo/v4", "echo5limit": "echo/v5", "none": "go-redis",
 	}
 	for _, adapter := range []string{"ginlimit", "chilimit", "echolimit", "echo5limit", "httplimit"} {
-		deps, err := exec.Command("go", "list", "-deps", "./"+adapter).Output()
+		deps, err := exec.Command("go", "list", "-deps", "../../"+adapter).Output()
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,4 +1,4 @@
-package adapters_test
+package adaptertest
 
 import (
 	"fmt"
@@ -25,23 +25,27 @@ var routeRows = []row{
 		var key string
 		s.limit(spy(keyfunc.Route(), &key))
 		s.send("GET /api/users/7").is(200)
-		s.equal("key", key, "GET "+s.framework.userRoute)
+		s.equal("key", key, "GET "+s.framework.UserRoute)
 	}},
 	{"unknown paths and methods share a counter", fakeTime, func(s *scene) {
 		var key string
-		s.place = onRouter
+		s.Place = OnRouter
 		s.limit(spy(keyfunc.Route(), &key))
 		for i := range 20 {
 			for _, line := range []string{"GET /nowhere/%d", "MADEUP%d /api/hello", "DELETE /api/users/%d"} {
 				key = ""
-				if r := s.send(fmt.Sprintf(line, i)); r.status != 404 && r.status != 405 || key != "(unmatched)" {
+				r := s.send(fmt.Sprintf(line, i))
+				if r.status == 501 && key == "" { // Fiber runs no middleware for an unknown method
+					continue
+				}
+				if r.status != 404 && r.status != 405 || key != "(unmatched)" {
 					s.Fatalf("%s: status %d under the key %q", line, r.status, key)
 				}
 			}
 		}
 	}},
 	{"a rule for one route", anyTime, func(s *scene) {
-		s.limit(byIP(core.PerMinute(1)).When(match.Route("GET " + s.framework.userRoute)))
+		s.limit(byIP(core.PerMinute(1)).When(match.Route("GET " + s.framework.UserRoute)))
 		s.expect([]int{200, 429}, "GET /api/users/1")
 		s.send(hello).is(200, limitHeader, "")
 	}},
@@ -57,7 +61,7 @@ var routeRows = []row{
 		}
 	}},
 	{"the user comes from earlier middleware", anyTime, func(s *scene) {
-		s.limit(core.By("user", keyfunc.User(userKey), core.PerMinute(1)))
+		s.limit(core.By("user", keyfunc.User(UserKey), core.PerMinute(1)))
 		s.expect([]int{200, 429}, hello, "X-User", "ann")
 		s.expect([]int{200, 429}, hello, "X-User", "bob")
 		s.expect([]int{200, 429}, hello)

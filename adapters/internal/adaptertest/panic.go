@@ -1,4 +1,4 @@
-package adapters_test
+package adaptertest
 
 import (
 	"net/http"
@@ -19,7 +19,8 @@ var panicRows = []row{
 	}},
 	{"a panic in Settle, once an error is rendered, frees the slot", fakeTime, func(s *scene) {
 		s.panicsOnce(func(boom func()) core.Rule {
-			s.handler = func(x *exchange) { x.fail(http.StatusOK) }
+			s.Handler = func(x *Exchange) { x.Fail(http.StatusOK) }
+			s.recovered = s.framework.SettlesLate
 			return settling(9, func(core.Outcome) int { boom(); return 1 })
 		})
 		time.Sleep(time.Second) // the outer policy never learns the status, and gives up
@@ -34,10 +35,10 @@ var panicRows = []row{
 	}},
 	{"a panic in the refusal handler of a timeout frees the slot", fakeTime, func(s *scene) {
 		s.panicsOnce(func(boom func()) core.Rule {
-			s.onRefusal = func(http.ResponseWriter, int, core.Decision) { boom() }
-			s.handler = func(x *exchange) {
+			s.OnRefusal = func(http.ResponseWriter, int, core.Decision) { boom() }
+			s.Handler = func(x *Exchange) {
 				if s.served.Load() == 1 {
-					<-x.r.Context().Done()
+					<-x.R.Context().Done()
 				}
 			}
 			return breaker(time.Second)
@@ -58,7 +59,10 @@ func (s *scene) panicsOnce(inner func(boom func()) core.Rule) {
 	s.stack(s.limiter.Policy(core.Global("slots", core.Concurrent(1))), s.limiter.Policy(rule))
 	func() {
 		armed = true
-		defer func() { s.equal("panic", recover(), "boom"); armed = false }()
+		defer func() {
+			s.equal("panic", recover(), map[bool]any{false: "boom", true: nil}[s.recovered])
+			armed = false
+		}()
 		s.send(hello)
 	}()
 }

@@ -1,4 +1,4 @@
-package adapters_test
+package adaptertest
 
 import (
 	"context"
@@ -37,8 +37,9 @@ const (
 
 var table = slices.Concat(headerRows, optionRows, routeRows, ruleRows, workRows, handlerRows, cacheRows, panicRows, againRows)
 
-func TestOnMemory(t *testing.T) {
-	eachScene(t, table, func(s *scene, r row) {
+// OnMemory runs the table on fake time.
+func OnMemory(t *testing.T, frameworks ...Framework) {
+	eachScene(t, frameworks, table, func(s *scene, r row) {
 		synctest.Test(s.T, func(t *testing.T) {
 			s.T, s.limiter = t, core.New(quiet)
 			r.run(s)
@@ -46,22 +47,23 @@ func TestOnMemory(t *testing.T) {
 	})
 }
 
-func TestOnRedis(t *testing.T) {
+// OnRedis runs the rows that need no fake time on a Redis of its own.
+func OnRedis(t *testing.T, frameworks ...Framework) {
 	client := redistest.Start(t).Client()
 	rows := slices.DeleteFunc(slices.Clone(table), func(r row) bool { return r.clock == fakeTime })
-	eachScene(t, rows, func(s *scene, r row) {
+	eachScene(t, frameworks, rows, func(s *scene, r row) {
 		s.limiter = core.New(quiet, patient, core.WithFailure(core.FailClosed), core.WithStore(redisstore.New(client, s.namespace())))
 		defer s.limiter.Close()
 		r.run(s)
 	})
 }
 
-func eachScene(t *testing.T, rows []row, run func(*scene, row)) {
+func eachScene(t *testing.T, frameworks []Framework, rows []row, run func(*scene, row)) {
 	for _, r := range rows {
 		for _, f := range frameworks {
-			for _, p := range []place{onRouter, onGroup, onRoute} {
-				t.Run(r.name+"/"+f.name+"/"+string(p), func(t *testing.T) {
-					run(&scene{T: t, framework: f, app: app{place: p}}, r)
+			for _, p := range []Place{OnRouter, OnGroup, OnRoute} {
+				t.Run(r.name+"/"+f.Name+"/"+string(p), func(t *testing.T) {
+					run(&scene{T: t, framework: f, App: App{Place: p}}, r)
 				})
 			}
 		}
@@ -77,11 +79,13 @@ var (
 // A scene is a row's application in one framework, with the limiter in one place.
 type scene struct {
 	*testing.T
-	framework framework
-	app
+	framework Framework
+	App
 	limiter *core.Limiter
 	server  http.Handler
 	served  atomic.Int32 // how often the handler has run
+
+	recovered bool // the adapter itself takes the row's panic
 }
 
 func (s *scene) namespace() string { return "scene" + strconv.FormatInt(scenes.Add(1), 10) }
@@ -90,17 +94,17 @@ func (s *scene) namespace() string { return "scene" + strconv.FormatInt(scenes.A
 func (s *scene) limit(rules ...core.Rule) { s.stack(s.limiter.Policy(rules...)) }
 
 func (s *scene) stack(policies ...*core.Policy) {
-	a := s.app
-	a.policies = policies
-	a.handler = func(x *exchange) {
+	a := s.App
+	a.Policies = policies
+	a.Handler = func(x *Exchange) {
 		s.served.Add(1)
-		if s.handler == nil {
-			_, _ = io.WriteString(x.w, "ok")
+		if s.Handler == nil {
+			_, _ = io.WriteString(x.W, "ok")
 		} else {
-			s.handler(x)
+			s.Handler(x)
 		}
 	}
-	s.server = s.framework.build(a)
+	s.server = s.framework.Build(a)
 }
 
 // send takes "GET /path" and pairs of header names and values. From is the peer.

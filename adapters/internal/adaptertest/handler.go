@@ -1,4 +1,4 @@
-package adapters_test
+package adaptertest
 
 import (
 	"fmt"
@@ -13,10 +13,10 @@ import (
 
 // checking has the handler apply p, and answer 204 if it may go on.
 func (s *scene) checking(p *core.Policy, call func(*http.Request) core.Call) {
-	s.handler = func(x *exchange) {
-		if ticket, ok := x.check(p, call(x.r)); ok {
+	s.Handler = func(x *Exchange) {
+		if ticket, ok := x.Check(p, call(x.R)); ok {
 			defer ticket.Done()
-			x.w.WriteHeader(http.StatusNoContent)
+			x.W.WriteHeader(http.StatusNoContent)
 		}
 	}
 	s.stack()
@@ -40,10 +40,10 @@ var handlerRows = []row{
 		s.send("GET /api/users/ann").is(204)
 	}},
 	{"Check stops the handler after a refusal handler", anyTime, func(s *scene) {
-		s.onRefusal = func(w http.ResponseWriter, _ int, _ core.Decision) { w.WriteHeader(http.StatusTeapot) }
+		s.OnRefusal = func(w http.ResponseWriter, _ int, _ core.Decision) { w.WriteHeader(http.StatusTeapot) }
 		p := s.limiter.Policy(byIP(core.PerMinute(0)))
-		s.handler = func(x *exchange) {
-			_, ok := x.check(p, core.Call{})
+		s.Handler = func(x *Exchange) {
+			_, ok := x.Check(p, core.Call{})
 			s.equal("ok", ok, false)
 		}
 		s.stack()
@@ -61,15 +61,15 @@ var handlerRows = []row{
 		s.equal("the log names the rule", strings.Contains(log.String(), "typo"), true)
 	}},
 	{"Usage lists the customer's own plan, and charges nothing", anyTime, func(s *scene) {
-		rule := core.By("api", keyfunc.User(userKey), core.PerMinute(1))
+		rule := core.By("api", keyfunc.User(UserKey), core.PerMinute(1))
 		rule.Plan = keyfunc.Header("X-Plan")
 		rule.Plans = map[string][]core.Limit{"pro": {core.PerMinute(10), core.FixedWindow(500, time.Hour)}}
 		p := s.limiter.Policy(rule)
-		s.handler = func(x *exchange) {
-			standings, err := x.usage(p)
+		s.Handler = func(x *Exchange) {
+			standings, err := x.Usage(p)
 			s.equal("error", err, nil)
 			for _, st := range standings {
-				fmt.Fprintf(x.w, "%d/%d ", st.Remaining, st.Limit.Capacity())
+				fmt.Fprintf(x.W, "%d/%d ", st.Remaining, st.Limit.Capacity())
 			}
 		}
 		s.stack(p)

@@ -1,4 +1,4 @@
-package adapters_test
+package adaptertest
 
 import (
 	"io"
@@ -45,7 +45,7 @@ var cacheRows = []row{
 		s.send(hello).isProblem(500).isUncached()
 	}},
 	{"a cache keeps no 503", fakeTime, func(s *scene) {
-		s.handler = func(x *exchange) { cacheable(x.w.Header()); <-x.r.Context().Done() }
+		s.Handler = func(x *Exchange) { cacheable(x.W.Header()); <-x.R.Context().Done() }
 		s.limit(breaker(time.Second))
 		s.behindCacheable()
 		for range 3 { // two timeouts, and then the open breaker
@@ -66,7 +66,7 @@ var cacheRows = []row{
 			func(w http.ResponseWriter) { _, _ = io.WriteString(w, "slow down") },
 			func(w http.ResponseWriter) { _ = http.NewResponseController(w).Flush() },
 		} {
-			s.onRefusal = func(w http.ResponseWriter, _ int, _ core.Decision) { cacheable(w.Header()); write(w) }
+			s.OnRefusal = func(w http.ResponseWriter, _ int, _ core.Decision) { cacheable(w.Header()); write(w) }
 			s.stack(p)
 			s.send(hello).isUncached()
 		}

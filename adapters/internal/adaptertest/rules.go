@@ -1,4 +1,4 @@
-package adapters_test
+package adaptertest
 
 import (
 	"context"
@@ -24,7 +24,7 @@ func (deadStore) Apply(context.Context, store.Op, []store.Charge) error { return
 
 var ruleRows = []row{
 	{"plans", anyTime, func(s *scene) {
-		rule := core.By("api", keyfunc.User(userKey), core.PerMinute(1))
+		rule := core.By("api", keyfunc.User(UserKey), core.PerMinute(1))
 		rule.Plan = keyfunc.Header("X-Plan")
 		rule.Plans = map[string][]core.Limit{"pro": {core.PerMinute(2)}, "staff": {core.Unlimited()}}
 		s.limit(rule)
@@ -56,10 +56,10 @@ var ruleRows = []row{
 		s.send(hello).is(200)
 	}},
 	{"a dry run changes nothing that a client can see", fakeTime, func(s *scene) {
-		s.ietf = true
-		s.handler = func(x *exchange) {
+		s.IETF = true
+		s.Handler = func(x *Exchange) {
 			time.Sleep(time.Second)
-			x.fail(map[bool]int{true: 502, false: 504}[x.r.Context().Err() == nil])
+			x.Fail(map[bool]int{true: 502, false: 504}[x.R.Context().Err() == nil])
 		}
 		s.stack()
 		want := s.send(hello)
@@ -81,7 +81,7 @@ var ruleRows = []row{
 		var mu sync.Mutex
 		var at []time.Duration
 		start := time.Now()
-		s.handler = func(*exchange) {
+		s.Handler = func(*Exchange) {
 			mu.Lock()
 			defer mu.Unlock()
 			at = append(at, time.Since(start))

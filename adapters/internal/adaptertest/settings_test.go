@@ -1,4 +1,4 @@
-package adapters_test
+package adaptertest
 
 import (
 	"net/http"

@@ -1,4 +1,4 @@
-package adapters_test
+package adaptertest
 
 import (
 	"bufio"
@@ -37,10 +37,10 @@ func implements[T any](w http.ResponseWriter) bool { _, ok := w.(T); return ok }
 
 var socketRows = []row{
 	{name: "the writer can do what it can without weir", run: func(s *scene) {
-		s.handler = func(x *exchange) {
-			rc, soon := http.NewResponseController(x.w), time.Now().Add(time.Minute)
-			fmt.Fprintln(x.w, implements[http.Flusher](x.w), implements[http.Hijacker](x.w), implements[io.ReaderFrom](x.w),
-				implements[io.StringWriter](x.w), rc.SetWriteDeadline(soon), rc.SetReadDeadline(soon), rc.EnableFullDuplex())
+		s.Handler = func(x *Exchange) {
+			rc, soon := http.NewResponseController(x.W), time.Now().Add(time.Minute)
+			fmt.Fprintln(x.W, implements[http.Flusher](x.W), implements[http.Hijacker](x.W), implements[io.ReaderFrom](x.W),
+				implements[io.StringWriter](x.W), rc.SetWriteDeadline(soon), rc.SetReadDeadline(soon), rc.EnableFullDuplex())
 		}
 		s.stack()
 		bare := httptest.NewServer(s.server)
@@ -56,9 +56,9 @@ var socketRows = []row{
 	}},
 	{name: "a stream is flushed", run: func(s *scene) {
 		read := make(chan struct{})
-		s.handler = func(x *exchange) {
-			_, _ = io.Copy(x.w, io.LimitReader(strings.NewReader("first\n"), 100))
-			s.equal("Flush", http.NewResponseController(x.w).Flush(), nil)
+		s.Handler = func(x *Exchange) {
+			_, _ = io.Copy(x.W, io.LimitReader(strings.NewReader("first\n"), 100))
+			s.equal("Flush", http.NewResponseController(x.W).Flush(), nil)
 			<-read
 		}
 		server, statuses := s.serve()
@@ -69,10 +69,10 @@ var socketRows = []row{
 		s.equal("line, header, status", []any{line, resp.Header.Get(remainingHeader), <-statuses}, []any{"first\n", "99", 200})
 	}},
 	{name: "after a 1xx the status is the one that the client gets", run: func(s *scene) {
-		s.handler = func(x *exchange) {
-			x.w.WriteHeader(http.StatusEarlyHints)
-			x.w.WriteHeader(http.StatusUnauthorized)
-			_, _ = io.WriteString(x.w, "no")
+		s.Handler = func(x *Exchange) {
+			x.W.WriteHeader(http.StatusEarlyHints)
+			x.W.WriteHeader(http.StatusUnauthorized)
+			_, _ = io.WriteString(x.W, "no")
 		}
 		server, statuses := s.serve()
 		resp := s.get(server)
@@ -80,8 +80,8 @@ var socketRows = []row{
 		s.equal("status", <-statuses, resp.StatusCode)
 	}},
 	{name: "an upgrade", run: func(s *scene) {
-		s.handler = func(x *exchange) {
-			conn, rw, err := x.w.(http.Hijacker).Hijack()
+		s.Handler = func(x *Exchange) {
+			conn, rw, err := x.W.(http.Hijacker).Hijack()
 			if err != nil {
 				s.Error(err)
 				return
@@ -105,7 +105,7 @@ var socketRows = []row{
 }
 
 func TestOverSockets(t *testing.T) {
-	eachScene(t, slices.Concat(socketRows, hijackRows), func(s *scene, r row) {
+	eachScene(t, frameworks, slices.Concat(socketRows, hijackRows), func(s *scene, r row) {
 		s.limiter = core.New(quiet)
 		r.run(s)
 	})

@@ -1,6 +1,6 @@
 //go:build !race
 
-package adapters_test
+package adaptertest
 
 import (
 	"net/http"
@@ -59,21 +59,21 @@ func TestAllocOfMiddleware(t *testing.T) {
 	for _, c := range []struct {
 		name string
 		rule core.Rule
-		options
+		Options
 		want float64
 	}{
 		{name: "by address", rule: byIP(plenty), want: 1},
 		{name: "by route", rule: core.ByRoute("route", plenty), want: 1},
-		{name: "no headers", rule: byIP(plenty), options: options{noHeaders: true}},
+		{name: "no headers", rule: byIP(plenty), Options: Options{NoHeaders: true}},
 		{name: "no rule matches", rule: byIP(plenty).When(match.Route("/elsewhere"))},
 	} {
 		for _, f := range frameworks {
-			t.Run(c.name+"/"+f.name, func(t *testing.T) {
-				a := app{place: onRouter, options: c.options, handler: func(x *exchange) { x.w.WriteHeader(204) }}
-				bare := allocations(t, f.build(a), 204)
-				a.policies = []*core.Policy{core.New(quiet).Policy(c.rule)}
-				want := c.want + closuresPerMiddleware(f.name)
-				if got := allocations(t, f.build(a), 204) - bare; got > want {
+			t.Run(c.name+"/"+f.Name, func(t *testing.T) {
+				a := App{Place: OnRouter, Options: c.Options, Handler: func(x *Exchange) { x.W.WriteHeader(204) }}
+				bare := allocations(t, f.Build(a), 204)
+				a.Policies = []*core.Policy{core.New(quiet).Policy(c.rule)}
+				want := c.want + closuresPerMiddleware(f.Name)
+				if got := allocations(t, f.Build(a), 204) - bare; got > want {
 					t.Errorf("%v allocations, want at most %v", got, want)
 				}
 			})
@@ -86,9 +86,9 @@ func TestAllocOfRefusal(t *testing.T) {
 	most := map[string]float64{"http": 1, "gin": 1, "chi": 3, "echo": 5, "echo5": 4 + 2*closuresPerMiddleware("echo5")}
 	for _, f := range frameworks {
 		p := core.New(quiet).Policy(byIP(core.PerHour(1)))
-		h := f.build(app{place: onRouter, policies: []*core.Policy{p}, handler: func(*exchange) {}})
-		if got := allocations(t, h, 429); got > most[f.name] {
-			t.Errorf("%s: %v allocations, want at most %v", f.name, got, most[f.name])
+		h := f.Build(App{Place: OnRouter, Policies: []*core.Policy{p}, Handler: func(*Exchange) {}})
+		if got := allocations(t, h, 429); got > most[f.Name] {
+			t.Errorf("%s: %v allocations, want at most %v", f.Name, got, most[f.Name])
 		}
 	}
 }

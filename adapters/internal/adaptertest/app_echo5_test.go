@@ -1,0 +1,59 @@
+package adaptertest
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/labstack/echo/v5"
+
+	"github.com/weir/weir/adapters/echo5limit"
+	"github.com/weir/weir/core"
+)
+
+func buildEcho5(a App) http.Handler {
+	opts := Pick(a.Options, echo5limit.WithIETFDraft11(), echo5limit.WithoutHeaders(), echo5limit.WithDecision(), echo5limit.WithJitter(a.Jitter),
+		echo5limit.WithRefusalHandler(func(c *echo.Context, status int, d core.Decision) error {
+			a.OnRefusal(c.Response(), status, d)
+			return nil
+		}))
+	at := Middleware(a, echo5limit.New, opts)
+	h := func(c *echo.Context) (err error) {
+		a.Handler(&Exchange{
+			W: c.Response(), R: c.Request(), Ctx: c.Request().Context(),
+			Forward: func(path string) { c.Echo().ServeHTTP(c.Response(), withPath(c.Request(), path)) },
+			Fail:    func(status int) { err = statusError(status) },
+			Check: func(p *core.Policy, call core.Call) (t *core.Ticket, ok bool) {
+				t, err = echo5limit.Check(c, p, call, opts...)
+				return t, err == nil
+			},
+			Usage:    func(p *core.Policy) ([]core.Standing, error) { return echo5limit.Usage(c, p, core.Call{}) },
+			Decision: func() (core.Decision, bool) { return echo5limit.Decision(c) },
+		})
+		return err
+	}
+	config := echo.RouterConfig{AllowOverwritingRoute: true}
+	routesHEAD := setIfPresent(&config, "AutoHandleHEAD", true)
+	e := echo.NewWithConfig(echo.Config{Router: echo.NewRouter(config)})
+	e.Use(func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c *echo.Context) error {
+			if user := c.Request().Header.Get("X-User"); user != "" {
+				c.Set(UserKey, user)
+			}
+			err := next(c)
+			if status, ok := errors.AsType[statusError](err); ok {
+				return echo.NewHTTPError(int(status), "")
+			}
+			return err
+		}
+	})
+	e.Use(at[OnRouter]...)
+	api := e.Group("/api", at[OnGroup]...)
+	api.GET("/hello", h, at[OnRoute]...)
+	api.GET("/users/:id", h, at[OnRoute]...)
+	if !routesHEAD {
+		api.HEAD("/users/:id", h, at[OnRoute]...)
+	}
+	api.POST("/login", h, at[OnRoute]...)
+	e.GET("/other", h)
+	return e
+}

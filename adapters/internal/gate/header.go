@@ -1,0 +1,62 @@
+package gate
+
+import "net/http"
+
+// A Header is the headers of a response: an http.Header, or what Fiber or gRPC has
+// in its place. Names are canonical.
+type Header interface {
+	Get(name string) string
+	Set(name, value string)
+	Del(name string)
+}
+
+// A ForeignHeader is any Header but an http.Header.
+type ForeignHeader interface {
+	Header
+
+	// IsEmpty reports whether there is surely nothing to get or delete.
+	IsEmpty() bool
+}
+
+// The functions below go straight to an http.Header's map, since its methods
+// would spell each name anew and allocate each value.
+
+func isEmpty(h Header) bool {
+	if m, ok := h.(http.Header); ok {
+		return len(m) == 0
+	}
+	return h.(ForeignHeader).IsEmpty()
+}
+
+// only returns a header's value, or "" if it has none or several.
+func only(h Header, name string) string {
+	m, ok := h.(http.Header)
+	if !ok {
+		return h.Get(name)
+	}
+	if values := m[name]; len(values) == 1 {
+		return values[0]
+	}
+	return ""
+}
+
+// put sets a header, and may keep its value in room.
+func put(h Header, name, value string, room []string) {
+	if m, ok := h.(http.Header); ok {
+		room[0] = value
+		m[name] = room[:1:1] // capped, so that Header.Add cannot overwrite a neighbour
+	} else {
+		h.Set(name, value)
+	}
+}
+
+func forget(h Header, names []string) {
+	m, isMap := h.(http.Header)
+	for _, name := range names {
+		if isMap {
+			delete(m, name)
+		} else {
+			h.Del(name)
+		}
+	}
+}
