@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/internal/work"
 	"github.com/weir/weir/keyfunc"
 )
@@ -25,6 +26,19 @@ type Admission struct {
 	// Paid, if it is not nil, is what the request has been charged so far. Admit does
 	// not charge that again, and appends what it does charge if it allows the request.
 	Paid []Paid
+
+	// Ends is the adapter's promise to call End when the handler returns, even on a
+	// panic. A request that meets an overload rule then needs no Ticket for that.
+	Ends bool
+	pass guard.Pass
+}
+
+// End does nothing unless Ends was set.
+func (adm *Admission) End() {
+	if pass := adm.pass; pass != nil {
+		adm.pass = nil
+		pass.Leave(guard.Succeeded)
+	}
 }
 
 // A Paid is one rule's charge for a request.
@@ -35,7 +49,7 @@ type Paid struct {
 }
 
 // Admit decides a request for middleware, and waits for a leaky bucket's turn.
-// It fills in adm, which must be zero but for Paid; returning one would copy it on every
+// It fills in adm, which must be zero but for Paid and Ends; returning one would copy it on every
 // request. router may be nil. After an error or a refusal, the handler must not run.
 func (p *Policy) Admit(r *http.Request, router keyfunc.Router, adm *Admission) error {
 	ctx := r.Context()
@@ -53,6 +67,8 @@ func (p *Policy) Admit(r *http.Request, router keyfunc.Router, adm *Admission) e
 	}
 	if !adm.Decision.Allowed {
 		work.NoteRefusal(ctx)
+	} else if adm.Ends && len(a.guards) == 1 && a.guarded[0].Breaker == nil && !a.slotted && !a.settles {
+		adm.pass = a.guards[0].Pass
 	} else if a.needsEnd() {
 		adm.Ticket = p.newTicket(ctx, a, adm)
 	}

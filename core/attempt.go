@@ -3,7 +3,7 @@ package core
 import (
 	"net/http"
 
-	"github.com/weir/weir/internal/breaker"
+	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/internal/waiters"
@@ -16,7 +16,7 @@ type attempt struct {
 	ledger.Request
 	req     request.State
 	lines   []line // one for each charge
-	guards  breaker.Guards
+	guards  guard.Visits
 	guarded []*rule // one for each guard
 	mode    mode
 

@@ -33,6 +33,8 @@ func (r *rule) validateBreaker() error {
 	switch b := r.Breaker; {
 	case b == nil:
 		return nil
+	case r.newShedder != nil:
+		return errors.New("an overload rule cannot have a Breaker; give that a rule of its own")
 	case r.Scope == PerClient,
 		r.Scope != Shared && r.Key != nil && !r.keyedByService() && r.about.Kind != ready.Given:
 		return errors.New("a breaker belongs to a route, a host or a whole rule, never to a client; use ByRoute or Global, or set Scope to Shared if the key names a service")

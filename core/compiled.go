@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/weir/weir/internal/breaker"
+	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/limitset"
 	"github.com/weir/weir/internal/overrides"
@@ -29,7 +29,8 @@ type rule struct {
 	terms     ledger.Terms
 	settings  atomic.Pointer[settings]
 	overrides *overrides.Set
-	breakers  *breaker.Set
+	guard     guard.Guard   // its breakers or its shedder; nil if it has neither
+	timeout   time.Duration // its breaker's
 	tallies   []tally
 	meter     sibling.Meter // if it is its policy's sole rule; counts what the tallies do not
 
@@ -61,7 +62,9 @@ func (l *Limiter) compile(def Rule) *rule {
 	r := &rule{Rule: def, scope: def.Scope, failure: def.Failure, log: rulelog.New(l.log, def.Name)}
 	r.about = ready.Describe(r.Key)
 	if r.Breaker != nil {
-		r.breakers = r.newBreakers()
+		r.guard, r.timeout = r.newBreakers(), r.Breaker.Timeout
+	} else if r.newShedder != nil {
+		r.guard = r.newShedder(r.log.Logger)
 	}
 	if r.scope == 0 {
 		r.scope = PerClient
@@ -81,7 +84,7 @@ func (l *Limiter) compile(def Rule) *rule {
 
 // install puts settings in force, and returns the previous ones.
 func (r *rule) install(s *settings) *settings {
-	plain := r.Plan == nil && r.LimitsFor == nil && r.Settle == nil && r.Breaker == nil &&
+	plain := r.Plan == nil && r.LimitsFor == nil && r.Settle == nil && r.guard == nil &&
 		len(s.plans) == 0 && len(s.keys) == 0 && s.ban == 0 && !s.has(func(l Limit) bool { return !limitset.IsRate(l) || limitset.IsLeaky(l) })
 	if s.sole = nil; plain && len(s.limits) == 1 && !s.dryRun && s.scale == 1 {
 		s.sole = &s.limits[0]

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weir/weir/internal/breaker"
+	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/limitset"
 	"github.com/weir/weir/internal/rulelog"
@@ -29,7 +29,7 @@ func (p *Policy) decide(ctx context.Context, a *attempt, c *Call, d *Decision) e
 	return p.limiter.conclude(ctx, a, d)
 }
 
-// try asks the breakers and then the store, once.
+// try asks the guards and then the store, once.
 func (l *Limiter) try(ctx context.Context, a *attempt, d *Decision) error {
 	if len(a.Charges) == 0 && len(a.guards) == 0 && a.req.HTTP != nil {
 		d.Allowed = true
@@ -40,8 +40,14 @@ func (l *Limiter) try(ctx context.Context, a *attempt, d *Decision) error {
 	}
 	if a.needsEnd() {
 		l.work.EndDropped()
-		if i, retryAfter := a.guards.Enter(); i >= 0 {
-			*d = Decision{Reason: BreakerOpen, Rule: a.guarded[i].Name, RetryAfter: retryAfter}
+		if i, err := a.guards.Enter(ctx, &a.req); err != nil {
+			return err
+		} else if i >= 0 {
+			*d = Decision{Reason: a.guarded[i].guardReason(), Rule: a.guarded[i].Name, RetryAfter: a.guards[i].RetryAfter}
+			return nil
+		}
+		if len(a.Charges) == 0 && len(a.guards) > 0 {
+			d.Allowed = true
 			return nil
 		}
 	}
@@ -63,7 +69,7 @@ func (l *Limiter) try(ctx context.Context, a *attempt, d *Decision) error {
 		err = a.failed(err)
 	}
 	if !d.Allowed {
-		a.guards.Leave(breaker.Excluded)
+		a.guards.Leave(guard.Excluded)
 	}
 	return err
 }
@@ -125,6 +131,7 @@ func (l *Limiter) conclude(ctx context.Context, a *attempt, d *Decision) error {
 			return err
 		}
 		d.ResetAfter = max(d.ResetAfter-waited, 0)
+		a.guards.Restart()
 	}
 	l.report(ctx, a, d)
 	runs = true
@@ -135,5 +142,5 @@ func (l *Limiter) conclude(ctx context.Context, a *attempt, d *Decision) error {
 func (l *Limiter) undo(ctx context.Context, a *attempt) {
 	l.ledger.Refund(ctx, &a.Request, func(ch *store.Charge) bool { return !limitset.IsLeaky(ch.Limit) })
 	l.waiters.Settled(a.Charges, a.counters())
-	a.guards.Leave(breaker.Excluded)
+	a.guards.Leave(guard.Excluded)
 }

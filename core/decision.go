@@ -44,6 +44,7 @@ const (
 	Busy        Reason = 5 // every Concurrent slot is held; RetryAfter is a hint of 1 s
 	BreakerOpen Reason = 6 // the rule's breaker is open
 	Unsettled   Reason = 7 // it would pass if cost that is yet to be settled came back; RetryAfter is a hint of at most 1 s
+	Overloaded  Reason = 8 // an overload rule has shed it; RetryAfter is a hint of 1 s
 )
 
 var (
@@ -54,6 +55,7 @@ var (
 	reasonNames = []string{
 		0: "allowed", Exceeded: "exceeded", NeverFits: "can never fit", Banned: "banned",
 		QueueFull: "queue full", Busy: "busy", BreakerOpen: "breaker open", Unsettled: "unsettled",
+		Overloaded: "overloaded",
 	}
 )
 
@@ -62,6 +64,16 @@ func (r Reason) String() string { return nameOf(r, reasonNames...) }
 
 // MarshalText returns the same as String, for JSON and logs.
 func (r Reason) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
+
+// isGuards reports whether a guard has refused the request, so that the store was not asked.
+func (r Reason) isGuards() bool { return r == BreakerOpen || r == Overloaded }
+
+func (r *rule) guardReason() Reason {
+	if r.Breaker != nil {
+		return BreakerOpen
+	}
+	return Overloaded
+}
 
 // A Standing is where a key stands against one limit.
 type Standing struct {

@@ -48,7 +48,7 @@ func (a *attempt) decisive(shownOnly bool) int {
 // show fills in what the response's headers may say. A refusal shows a limit
 // that refused, or none.
 func (a *attempt) show(d *Decision, s *Standing) {
-	if d.Reason == BreakerOpen || d.Rule == "" {
+	if d.Reason.isGuards() || d.Rule == "" {
 		return
 	}
 	i := a.described

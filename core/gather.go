@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/weir/weir/internal/breaker"
+	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/internal/keytext"
 	"github.com/weir/weir/internal/limitset"
 	"github.com/weir/weir/internal/request"
@@ -91,7 +91,7 @@ func (p *Policy) exempts(req *request.State) bool {
 
 func givesSlots(l Limit) bool { return limitset.IsConcurrent(l) && l.Count() > 0 }
 
-var errNeedsAcquire = errors.New("a Concurrent limit or a Breaker must learn when the work ends; call Acquire or Do, not Allow or Wait")
+var errNeedsAcquire = errors.New("a Concurrent limit, a Breaker or an overload rule must learn when the work ends; call Acquire or Do, not Allow or Wait")
 
 func (a *attempt) addRule(r *rule, c *Call, req *request.State) error {
 	s, key := r.settings.Load(), r.keyOf(c, req)
@@ -116,9 +116,9 @@ func (a *attempt) addRule(r *rule, c *Call, req *request.State) error {
 		}
 		a.paying = append(a.paying, Paid{r, key, cost})
 	}
-	if r.Breaker != nil {
+	if r.guard != nil {
 		if a.mode&canFinish != 0 {
-			a.guards, a.guarded = append(a.guards, breaker.Guard{Set: r.breakers, Key: key, DryRun: s.dryRun}), append(a.guarded, r)
+			a.guards, a.guarded = append(a.guards, guard.Visit{Guard: r.guard, Key: key, DryRun: s.dryRun, Timeout: r.timeout}), append(a.guarded, r)
 		} else if a.mode&peeks == 0 && !s.dryRun {
 			return errNeedsAcquire
 		}

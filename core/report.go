@@ -56,7 +56,7 @@ type tally struct {
 // report counts a decision, once for each rule, and tells the hooks. A refusal
 // counts only for the rule that the decision names.
 func (l *Limiter) report(ctx context.Context, a *attempt, d *Decision) {
-	for i := 0; i < len(a.lines) && d.Reason != BreakerOpen; {
+	for i := 0; i < len(a.lines) && !d.Reason.isGuards(); {
 		ln, worst := &a.lines[i], &a.Charges[i]
 		for i++; i < len(a.lines) && a.lines[i].rule == ln.rule; i++ {
 			if limitset.Tighter(&a.Charges[i], worst) {
@@ -78,8 +78,8 @@ func (l *Limiter) report(ctx context.Context, a *attempt, d *Decision) {
 		}
 	}
 	for i, r := range a.guarded {
-		if g := &a.guards[i]; g.Refused {
-			l.reportRefusal(ctx, a, r, g.Key, BreakerOpen, d.RetryAfter, g.DryRun)
+		if g := &a.guards[i]; g.Refused() {
+			l.reportRefusal(ctx, a, r, g.Key, r.guardReason(), g.RetryAfter, g.DryRun)
 		} else if d.Allowed && !slices.ContainsFunc(a.lines, func(ln line) bool { return ln.rule == r }) {
 			r.tallies[a.stripe].allowed.Add(1)
 		}

@@ -2,8 +2,10 @@ package core
 
 import (
 	"errors"
+	"log/slog"
 	"time"
 
+	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/internal/ready"
 	"github.com/weir/weir/keyfunc"
 	"github.com/weir/weir/match"
@@ -58,6 +60,8 @@ type Rule struct {
 	// DryRun counts, and reports whom the rule would refuse, but never refuses,
 	// delays or shows in a response.
 	DryRun bool
+
+	newShedder func(*slog.Logger) guard.Shedder // set by overload.Rule
 }
 
 // By returns a rule that gives each key its own limits.

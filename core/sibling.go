@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/internal/sibling"
 )
 
@@ -21,6 +22,7 @@ func init() {
 		return nil
 	}
 	sibling.Send = func(p any, r *http.Request) (any, func(time.Duration), error) { return p.(*Policy).send(r) }
+	sibling.Shed = func(r any, newShedder func(*slog.Logger) guard.Shedder) { r.(*Rule).newShedder = newShedder }
 }
 
 // inside is a [sibling.Limiter].

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/store"
 )
 
@@ -39,11 +40,27 @@ type RuleStats struct {
 
 	Hidden, DryRun, HasBreaker bool
 
+	Load *Load // nil unless it is an overload rule
+
 	Allowed    uint64
 	Refused    uint64 // requests whose decision names this rule
 	DryRefused uint64 // requests that the rule would have refused, but for DryRun
 	Failed     uint64 // requests that it failed closed
 	Degraded   uint64 // of Allowed, Refused and DryRefused, those decided without the store
+}
+
+// Load is the state of an overload rule.
+type Load struct {
+	// Limit is how many requests may run at once. It is 0 while the service is healthy,
+	// and in a dry run. Streams and other long requests are in InFlight, but do not count against it.
+	Limit, InFlight int
+
+	Waiting  int  // requests that are held over the limit
+	Shedding bool // the overload has lasted, and some requests are refused at once
+
+	// Shed counts the requests that were shed, or would have been but for DryRun, by
+	// priority. After the first 16, a priority is counted with the nearest below it.
+	Shed map[int]uint64
 }
 
 // Stats returns the limiter's rules and counts. It does no I/O.
@@ -67,6 +84,9 @@ func (r *rule) stats() RuleStats {
 		Name: r.Name, Keyed: r.Key != nil, Limits: slices.Clone(s.limits), Plans: clonePlans(s.plans), Keys: len(s.keys),
 		Ban: s.ban, Scope: r.scope, Failure: r.failure, Scale: s.scale,
 		Hidden: r.Hidden, DryRun: s.dryRun, HasBreaker: r.Breaker != nil,
+	}
+	if shedder, ok := r.guard.(guard.Shedder); ok {
+		stats.Load = new(Load(shedder.Load()))
 	}
 	if r.meter != nil {
 		stats.Allowed, stats.Refused = r.meter.Counts()

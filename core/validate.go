@@ -40,7 +40,7 @@ func (r *rule) validate() error {
 		return err
 	}
 	s := r.settings.Load()
-	if len(s.limits) > 0 || r.Breaker == nil {
+	if len(s.limits) > 0 || r.guard == nil {
 		if err := r.validateLimits(s.limits); err != nil {
 			return err
 		}

@@ -36,7 +36,7 @@ func (p *Policy) wait(ctx context.Context, a *attempt, c *Call, d *Decision) err
 					return err
 				}
 				continue
-			case d.Reason == NeverFits, d.Reason == QueueFull, d.Reason == BreakerOpen:
+			case d.Reason == NeverFits, d.Reason == QueueFull, d.Reason.isGuards():
 				l.report(ctx, a, d)
 				return &RefusedError{*d}
 			case !w.Refused(ctx, &a.Request, a.described):

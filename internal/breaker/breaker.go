@@ -2,6 +2,7 @@
 package breaker
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/sony/gobreaker/v2"
 
+	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/store"
 )
 
@@ -19,18 +21,12 @@ const (
 	maxTrial = 30 * time.Second
 )
 
-// An Outcome is what a breaker makes of a piece of work.
-type Outcome uint8
-
-// The outcomes.
-const (
-	Succeeded Outcome = iota
-	Failed
-	Excluded // the work did not run, or was cancelled
-)
-
 // gobreaker takes an outcome as an error.
-var asError = [...]error{Succeeded: nil, Failed: errors.New("failed"), Excluded: errors.New("excluded")}
+var (
+	errFailed  = errors.New("failed")
+	errLeftOut = errors.New("left out")
+	asError    = [...]error{guard.Succeeded: nil, guard.Failed: errFailed, guard.Cancelled: errLeftOut, guard.Excluded: errLeftOut}
+)
 
 // Settings are the same for every breaker of a Set. Only Timeout may be left out.
 type Settings struct {
@@ -54,23 +50,27 @@ type Set struct {
 // NewSet returns a Set whose breakers are all closed.
 func NewSet(s Settings) *Set { return &Set{settings: s, byKey: map[string]*circuit{}} }
 
-// Enter asks a key's breaker to let work through. If it does, leave must be called
-// once, when the work ends. Otherwise leave is nil.
-func (s *Set) Enter(key string) (leave func(Outcome), retryAfter time.Duration) {
-	c := s.circuit(key)
+// Enter asks a key's breaker to let work through. It implements guard.Guard.
+func (s *Set) Enter(_ context.Context, e guard.Entry) (guard.Answer, error) {
+	c := s.circuit(e.Key)
 	openings := c.openings.Load()
 	trialAt := c.trialAt.Load()
 	if trialAt == nil {
-		return func(o Outcome) { c.count(o, openings) }, 0
+		return guard.Answer{Pass: pass(func(o guard.Outcome) { c.count(o, openings) })}, nil
 	}
 	if end, err := c.Allow(); err == nil {
-		return boundTrial(end, s.settings.Timeout), 0
+		return guard.Answer{Pass: boundTrial(end, s.settings.Timeout)}, nil
 	}
 	if wait := time.Until(*trialAt); wait > 0 {
-		return nil, wait
+		return guard.Answer{RetryAfter: wait}, nil
 	}
-	return nil, store.BusyHint // a trial is under way
+	return guard.Answer{RetryAfter: store.BusyHint}, nil // a trial is under way
 }
+
+type pass func(guard.Outcome)
+
+func (pass) Restart()                {}
+func (p pass) Leave(o guard.Outcome) { p(o) }
 
 type circuit struct {
 	*gobreaker.TwoStepCircuitBreaker[struct{}]
@@ -109,7 +109,7 @@ func (s *Settings) newCircuit(key string) *circuit {
 		Interval:     10 * time.Second,
 		BucketPeriod: time.Second,
 		Timeout:      s.Cooldown - 1, // it is over only once it has passed
-		IsExcluded:   func(err error) bool { return errors.Is(err, asError[Excluded]) },
+		IsExcluded:   func(err error) bool { return errors.Is(err, errLeftOut) },
 		ReadyToTrip: func(n gobreaker.Counts) bool {
 			ended := int(n.TotalFailures + n.TotalSuccesses) // Requests includes those left out
 			return ended >= s.MinRequests && int(n.TotalFailures)*100 >= s.ErrorPercent*ended
@@ -132,7 +132,7 @@ func (s *Settings) newCircuit(key string) *circuit {
 
 // count tells gobreaker of work only when it ends, since gobreaker ignores work
 // that began before its window. Work from before an opening is left out.
-func (c *circuit) count(o Outcome, openings uint32) {
+func (c *circuit) count(o guard.Outcome, openings uint32) {
 	if c.openings.Load() != openings {
 		return
 	}
@@ -142,11 +142,11 @@ func (c *circuit) count(o Outcome, openings uint32) {
 }
 
 // boundTrial makes sure that a trial ends exactly once, even if its work hangs.
-func boundTrial(end func(error), timeout time.Duration) func(Outcome) {
+func boundTrial(end func(error), timeout time.Duration) pass {
 	var once sync.Once
-	leave := func(o Outcome) { once.Do(func() { end(asError[o]) }) }
-	timer := time.AfterFunc(timeout+maxTrial, func() { leave(Excluded) })
-	return func(o Outcome) {
+	leave := func(o guard.Outcome) { once.Do(func() { end(asError[o]) }) }
+	timer := time.AfterFunc(timeout+maxTrial, func() { leave(guard.Excluded) })
+	return func(o guard.Outcome) {
 		timer.Stop()
 		leave(o)
 	}

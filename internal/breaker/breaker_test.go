@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/breaker"
+	"github.com/weir/weir/internal/guard"
 )
 
 func TestABreakerOpensTriesAndCloses(t *testing.T) {
@@ -16,20 +17,20 @@ func TestABreakerOpensTriesAndCloses(t *testing.T) {
 			ErrorPercent: 50, MinRequests: 2, Cooldown: time.Minute,
 			Opened: func(key string) { events += "+" + key }, Closed: func(key string) { events += "-" + key },
 		})
-		enter := func(key string, wantWait time.Duration) func(breaker.Outcome) {
+		enter := func(key string, wantWait time.Duration) func(guard.Outcome) {
 			t.Helper()
-			leave, wait := set.Enter(key)
-			if wait != wantWait || (leave == nil) != (wait > 0) {
+			answer, _ := set.Enter(t.Context(), guard.Entry{Key: key})
+			if wait := answer.RetryAfter; wait != wantWait || (answer.Pass == nil) != (wait > 0) {
 				t.Fatalf("%s must wait %v, want %v", key, wait, wantWait)
 			}
-			return leave
+			return func(o guard.Outcome) { answer.Pass.Leave(o) }
 		}
-		for _, o := range []breaker.Outcome{breaker.Succeeded, breaker.Excluded, breaker.Excluded, breaker.Failed} {
+		for _, o := range []guard.Outcome{guard.Succeeded, guard.Excluded, guard.Excluded, guard.Failed} {
 			enter("a", 0)(o)
 		}
 		enter("a", time.Minute)
 		for i := range 5000 { // more than the set holds
-			enter(strconv.Itoa(i), 0)(breaker.Succeeded)
+			enter(strconv.Itoa(i), 0)(guard.Succeeded)
 		}
 		enter("a", time.Minute)
 
@@ -37,8 +38,8 @@ func TestABreakerOpensTriesAndCloses(t *testing.T) {
 		hung := enter("a", 0)
 		enter("a", time.Second)
 		time.Sleep(time.Minute)
-		enter("a", 0)(breaker.Succeeded)
-		hung(breaker.Failed)
+		enter("a", 0)(guard.Succeeded)
+		hung(guard.Failed)
 		enter("a", 0)
 		if events != "+a-a" {
 			t.Errorf("got events %q, want one opening and one closing", events)

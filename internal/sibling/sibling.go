@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/store"
 )
 
@@ -35,6 +36,9 @@ var (
 	// returns a *core.Ticket. keyfunc.Given and keyfunc.Route give the request's host. pause
 	// makes the calls with the same host and keys wait, on every instance.
 	Send func(policy any, r *http.Request) (ticket any, pause func(time.Duration), err error)
+
+	// Shed gives a *core.Rule a shedder, which is made when the rule joins a policy.
+	Shed func(rule any, newShedder func(*slog.Logger) guard.Shedder)
 
 	// NewMeter takes a *memstore.Store.
 	NewMeter func(memory store.Store, rule string) Meter

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weir/weir/internal/breaker"
+	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/internal/limitset"
 	"github.com/weir/weir/store"
 )
@@ -57,13 +57,13 @@ func (t *Tracker) EndDropped() {
 	}
 	for w := t.dropped.Swap(nil); w != nil; w = w.next {
 		holds := w.holdsUp()
-		if w.end(breaker.Excluded); holds {
+		if w.end(guard.Excluded); holds {
 			w.tell()
 		}
 	}
 }
 
-// holdsUp reports whether a slot, an estimate or a breaker waits for the work's end.
+// holdsUp reports whether a slot, an estimate or a guard waits for the work's end.
 func (w *Work) holdsUp() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/weir/weir/internal/breaker"
+	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/internal/limitset"
 	"github.com/weir/weir/store"
 )
@@ -15,7 +15,7 @@ import (
 type FinalCost func(rule string, cost int) int
 
 // Settle corrects the charges, unless that has been done.
-func (w *Work) Settle(finalCost FinalCost) error { return w.close(finalCost, false, breaker.Excluded) }
+func (w *Work) Settle(finalCost FinalCost) error { return w.close(finalCost, false, guard.Excluded) }
 
 // End ends the work with an HTTP status, unless it has ended. It also settles, unless
 // finalCost is nil.
@@ -32,11 +32,11 @@ func (w *Work) EndWith(ctx context.Context) {
 	w.stopWaiting = context.AfterFunc(ctx, func() { w.End(http.StatusOK, nil) })
 }
 
-func (w *Work) end(verdict breaker.Outcome) { _ = w.close(nil, true, verdict) }
+func (w *Work) end(verdict guard.Outcome) { _ = w.close(nil, true, verdict) }
 
 // close settles the charges if finalCost is not nil, and ends the work if done
 // is set, in one call of the store.
-func (w *Work) close(finalCost FinalCost, done bool, verdict breaker.Outcome) error {
+func (w *Work) close(finalCost FinalCost, done bool, verdict guard.Outcome) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	settle, done := finalCost != nil && !w.settled, done && !w.done
@@ -78,7 +78,7 @@ func (w *Work) setFinalCosts(finalCost FinalCost) {
 	}
 }
 
-func (w *Work) tidy(verdict breaker.Outcome) {
+func (w *Work) tidy(verdict guard.Outcome) {
 	if w.watched {
 		w.tracker.open.Add(-1)
 	}

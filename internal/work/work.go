@@ -1,5 +1,5 @@
 // Package work follows an allowed request until it ends. It then settles the request's
-// charges, releases its slots, tells its breakers and wakes whoever waits for that.
+// charges, releases its slots, leaves its guards and wakes whoever waits for that.
 package work
 
 import (
@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/weir/weir/internal/breaker"
+	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/waiters"
 )
@@ -36,7 +36,7 @@ type Tracker struct {
 type Held struct {
 	ledger.Request
 	Counters []waiters.Counter // one for each charge
-	Guards   breaker.Guards
+	Guards   guard.Visits
 
 	Settles  bool // some charge is Provisional
 	Incoming bool // it is part of a request that is being served, and hears what that reports
@@ -52,7 +52,7 @@ type Work struct {
 	parent, ctx context.Context
 	cancel      context.CancelFunc // of the breaker's deadline
 	deadline    time.Time
-	Notes       *Notes // nil unless it settles or has a breaker
+	Notes       *Notes // nil unless it settles or has a guard
 
 	// The end of parent says something about the work only if that runs under it.
 	usesContext, detached atomic.Bool
@@ -115,17 +115,19 @@ func (w *Work) Status(written int) int {
 	return cmp.Or(written, http.StatusOK)
 }
 
-// verdict is what a breaker makes of the work's end.
-func (w *Work) verdict(status int) breaker.Outcome {
+// verdict is what a guard makes of the work's end.
+func (w *Work) verdict(status int) guard.Outcome {
 	switch {
 	case len(w.held.Guards) == 0:
-		return breaker.Excluded
+		return guard.Excluded
 	case w.TimedOut(), w.cancel != nil && !w.usesContext.Load() && time.Until(w.deadline) <= 0:
-		return breaker.Failed
-	case errors.Is(w.parentErr(), context.Canceled) || w.Notes.Refused.Load() && status >= http.StatusTooManyRequests:
-		return breaker.Excluded
+		return guard.Failed
+	case w.Notes.Refused.Load() && status >= http.StatusTooManyRequests:
+		return guard.Excluded
+	case errors.Is(w.parentErr(), context.Canceled):
+		return guard.Cancelled
 	case status >= 500 || w.parentErr() != nil:
-		return breaker.Failed
+		return guard.Failed
 	}
-	return breaker.Succeeded
+	return guard.Succeeded
 }

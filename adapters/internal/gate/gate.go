@@ -105,7 +105,7 @@ func (s *Settings) AdmitForeign(id unsafe.Pointer, h ForeignHeader, source reque
 
 func (s *Settings) admit(h Header, r *http.Request, router keyfunc.Router, v *Verdict) (plain bool) {
 	p := v.pass
-	v.Paid = p.paid
+	v.Paid, v.Ends = p.paid, true
 	v.Err = s.Policy.Admit(r, router, &v.Admission)
 	if !v.Decision.Allowed {
 		return false

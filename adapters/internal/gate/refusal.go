@@ -26,7 +26,10 @@ type Verdict struct {
 
 // End is for when the middleware returns. Until then, a rule that it has charged
 // does not charge the request again.
-func (v *Verdict) End() { v.pass.end() }
+func (v *Verdict) End() {
+	v.pass.end()
+	v.Admission.End()
+}
 
 // Tickets returns the verdict's ticket and those of the middleware further out.
 func (v *Verdict) Tickets() []*core.Ticket { return v.pass.tickets }
@@ -67,7 +70,7 @@ func (v *Verdict) problem() *Problem {
 	switch err := v.Err; {
 	case err == nil && v.Decision.Reason == core.NeverFits:
 		return neverFits
-	case err == nil && v.Decision.Reason != core.BreakerOpen:
+	case err == nil && v.Decision.Reason != core.BreakerOpen && v.Decision.Reason != core.Overloaded:
 		return tooMany
 	case err == nil, errors.Is(err, core.ErrUnavailable), errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return unavailable
