@@ -153,11 +153,11 @@ func TestSessionsGrowWithFlightsAndEndWithTheLastMember(t *testing.T) {
 			takes(t, s, patience, charge("api", key, 100))
 		}
 	})
-	if keys := keysLike(t, client, "*:@*"); len(keys) < 2 || len(keys) > 1+flightLimit {
+	if keys := keysLike(t, client, "*:@[A-Z2-7]*"); len(keys) < 2 || len(keys) > 1+flightLimit {
 		t.Errorf("Redis holds %q", keys)
 	}
 	leave()
-	if keys := keysLike(t, client, "*:@*"); len(keys) > 0 {
+	if keys := keysLike(t, client, "*:@[A-Z2-7]*"); len(keys) > 0 {
 		t.Errorf("after the member left, Redis holds %q", keys)
 	}
 	takes(t, s, patience, charge("api", "ann", 100))

@@ -23,9 +23,8 @@ func (s *Store) exchange(ctx context.Context, client redis.UniversalClient, scri
 		var again []*script
 		for i, sc := range scripts {
 			reply, err := cmds[i].Result()
-			_, refused := errors.AsType[redis.Error](err)
 			if !fence {
-				sc.noteReturn(err == nil, refused)
+				sc.noteReturn(err)
 			}
 			switch {
 			case err == nil:

@@ -48,12 +48,15 @@ func TestInstancesAreCountedByRule(t *testing.T) {
 	enter := func(m store.Member) func() { return join(t, redisstore.New(server.Client(), "shop"), m) }
 	counts := func(want map[string]int) {
 		t.Helper()
-		within(t, patience, "the rules are counted", func() bool { return maps.Equal(sharing.Load().(map[string]int), want) })
+		within(t, recoveryTime, "the rules are counted", func() bool { return maps.Equal(sharing.Load().(map[string]int), want) })
 	}
 	enter(store.Member{Rules: func() []string { return []string{"api", "log in"} }, Sharing: func(m map[string]int) { sharing.Store(m) }})
 	counts(map[string]int{"api": 1, "log in": 1})
 	enter(store.Member{Rules: func() []string { return theirs.Load().([]string) }})
-	enter(store.Member{Rules: func() []string { return nil }})
+	counts(map[string]int{"api": 1, "log in": 2})
+	starting := enter(store.Member{Rules: func() []string { return nil }})
+	counts(map[string]int{"api": 2, "log in": 3})
+	starting()
 	counts(map[string]int{"api": 1, "log in": 2})
 	leave := enter(store.Member{}) // as an older version does
 	counts(map[string]int{"api": 2, "log in": 3})

@@ -66,7 +66,8 @@ func (l *lane) fly(b *batch) error {
 		switch {
 		case err == nil || b.Err() != nil:
 			return err
-		case redis.IsTryAgainError(err) && time.Since(b.tookOff) < b.timeout: // a slot is moving
+		case redis.IsTryAgainError(err) && l.store.splitMoving(b):
+		case redis.IsTryAgainError(err) && time.Since(b.tookOff) < b.timeout: // one call has keys on both nodes
 			time.Sleep(resendPause)
 		case resends < maxResends && isBroken(err) && b.wroteSince(began):
 		default:

@@ -87,19 +87,17 @@ func TestAMovedSlotIsNoLoss(t *testing.T) {
 	must(t, to.Do(ctx, "cluster", "setslot", slot, "importing", id(from)).Err())
 	must(t, from.Do(ctx, "cluster", "setslot", slot, "migrating", id(to)).Err())
 
-	taken := make(chan bool)
-	for i, key := range from.ClusterGetKeysInSlot(ctx, slot, 100).Val() {
+	want := 1
+	for _, key := range from.ClusterGetKeysInSlot(ctx, slot, 100).Val() {
 		must(t, from.Migrate(ctx, "127.0.0.1", heir.Addr[len("127.0.0.1:"):], key, 0, patience).Err())
-		if i == 0 {
-			go func() { taken <- takes(t, s, patience, ch) }()
-			time.Sleep(100 * time.Millisecond)
-		}
+		takes(t, s, 4*usualTimeout, ch) // with its keys on both nodes
+		want++
 	}
 	for _, node := range []*redis.Client{to, from} {
 		must(t, node.Do(ctx, "cluster", "setslot", slot, "node", id(to)).Err())
 	}
-	if !<-taken || used(t, s, ch) != 2 || !s.LostAt(store.DigestOf("ann")).IsZero() {
-		t.Errorf("%d are counted, want 2; lost at %v", used(t, s, ch), s.LostAt(store.DigestOf("ann")))
+	if used(t, s, ch) != want || !s.LostAt(store.DigestOf("ann")).IsZero() {
+		t.Errorf("%d are counted, want %d; lost at %v", used(t, s, ch), want, s.LostAt(store.DigestOf("ann")))
 	}
 }
 

@@ -52,7 +52,7 @@ func (me *membership) sync(ctx context.Context) (more bool, err error) {
 		id, keys = me.name+":"+fingerprint, []string{f.store.names.rulesKey(fingerprint)}
 	}
 	held := f.count()
-	reply, err := f.run(bounded, "sync", keys, id, me.cursor, me.id, me.counted(), list)
+	reply, err := f.run(bounded, "sync", keys, id, me.cursor, me.id, me.counted(me.rejoined), list)
 	if err != nil {
 		return false, err
 	}
@@ -69,15 +69,15 @@ func (me *membership) sync(ctx context.Context) (more bool, err error) {
 	me.stale = me.stale || joined || field[int64](reply, 3) == 1 || stored < held
 	me.cursor = field[string](reply, 4)
 
-	events := reply[min(6, len(reply)):]
+	events := reply[min(7, len(reply)):]
 	for i := 0; i < len(events); i += 3 {
 		me.handle(field[string](events, i), field[string](events, i+1), field[string](events, i+2))
 	}
 	if len(events) == 3*eventsPage {
 		return true, nil
 	}
-	if ids := field[[]any](reply, 5); len(ids) > 0 {
-		if err := me.countRules(ctx, f, ids, believed); err != nil {
+	if ids := field[[]any](reply, 6); len(ids) > 0 {
+		if err := me.countRules(ctx, f, field[string](reply, 5), ids, believed); err != nil {
 			return false, err
 		}
 	}

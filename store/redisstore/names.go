@@ -67,7 +67,7 @@ func appendSetSuffix(b []byte, l store.Limit) []byte {
 // fleetKeys returns the first KEYS of fleet.lua.
 func (n *names) fleetKeys() []string {
 	prefix := n.prefixes[fleetTag]
-	return []string{n.records, prefix + "events", prefix + "instances"}
+	return []string{n.records, prefix + "events", prefix + "instances", prefix + "@joined"}
 }
 
 // rulesKey returns the name of the list of rules that has a fingerprint.

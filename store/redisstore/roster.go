@@ -11,8 +11,9 @@ import (
 	"github.com/weir/weir/store"
 )
 
-// rosterInterval is how often the roster is read while its length stays the same.
-const rosterInterval = 2 * time.Second
+// rosterInterval is how often the roster is read while its version stays the same,
+// as it does when an instance of an older weir takes another's place.
+const rosterInterval = 10 * time.Second
 
 // A roster counts the instances that have each of this one's rules. An instance's
 // id ends in the fingerprint of its list of rules, and each list is read only once.
@@ -20,7 +21,7 @@ type roster struct {
 	rules       []string // escaped and sorted
 	fingerprint string
 	lists       map[string][]string // by fingerprint
-	length      int
+	version     string
 	read        time.Time
 	sharing     map[string]int
 }
@@ -41,16 +42,17 @@ func (r *roster) setRules(names []string) (fingerprint, list string) {
 	return fingerprint, list
 }
 
-// counted returns the length of the roster, or 0 if it is to be read again.
-func (r *roster) counted() int {
-	if time.Since(r.read) > rosterInterval {
-		return 0
+// counted returns the version of the roster, or "" if it is to be read again.
+func (r *roster) counted(rejoined time.Time) string {
+	if time.Since(r.read) > rosterInterval || r.read.Sub(rejoined) <= rejoinTime+pollInterval {
+		return ""
 	}
-	return r.length
+	return r.version
 }
 
-// countRules takes in the instances' ids. One whose rules are not known counts for all.
-func (r *roster) countRules(ctx context.Context, f *fleet, ids []any, believeFewer bool) error {
+// countRules takes in the instances' ids. One that names no rules counts for all:
+// it is of an older weir, or has only just started.
+func (r *roster) countRules(ctx context.Context, f *fleet, version string, ids []any, believeFewer bool) error {
 	instances := map[string]int{}
 	for i := range ids {
 		_, fingerprint, _ := strings.Cut(field[string](ids, i), ":")
@@ -63,8 +65,8 @@ func (r *roster) countRules(ctx context.Context, f *fleet, ids []any, believeFew
 	for _, rule := range r.rules {
 		name, _ := url.QueryUnescape(rule) // setRules escaped it
 		for fingerprint, n := range instances {
-			list, known := r.lists[fingerprint]
-			if _, has := slices.BinarySearch(list, rule); has || !known {
+			list := r.lists[fingerprint]
+			if _, has := slices.BinarySearch(list, rule); has || len(list) == 0 {
 				sharing[name] += n
 			}
 		}
@@ -72,7 +74,7 @@ func (r *roster) countRules(ctx context.Context, f *fleet, ids []any, believeFew
 			sharing[name] = max(sharing[name], r.sharing[name])
 		}
 	}
-	r.sharing, r.length, r.read = sharing, len(ids), time.Now()
+	r.sharing, r.version, r.read = sharing, version, time.Now()
 	return nil
 }
 

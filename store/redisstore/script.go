@@ -2,6 +2,7 @@ package redisstore
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -16,7 +17,7 @@ const headSize = 2 * numberSize
 
 var errFenced = fmt.Errorf("%w, and the call was called off", errTimeout)
 
-// A script is one run of lua/main.lua. Its batch's lock guards writes and answered.
+// A script is one run of lua/main.lua. Its batch's lock guards writes, answered and moving.
 type script struct {
 	batch   *batch
 	calls   []*call
@@ -30,6 +31,7 @@ type script struct {
 
 	writes   int // how many attempts may have run
 	answered bool
+	moving   bool // Redis has answered TRYAGAIN
 }
 
 // newScript returns nil if none of the calls is still to be sent. They all have one session.
@@ -86,14 +88,21 @@ func (s *Store) commandFor(ctx context.Context, sc *script, fence, withSource bo
 	if fence {
 		keys, input, last = nil, nil, sc.header(false)
 	}
-	args := append(make([]any, 0, len(keys)+8), "evalsha", batchSource().sha, len(keys)+3, s.firstKey(sc.slot))
+	args := append(make([]any, 0, len(keys)+8), "evalsha", batchSource().sha, 0)
 	if withSource {
 		args[0], args[1] = "eval", batchSource().text
+	}
+	if !sc.isBare() {
+		args = append(args, s.firstKey(sc.slot))
 	}
 	for _, key := range keys {
 		args = append(args, key)
 	}
-	return redis.NewStringCmd(ctx, append(args, sc.session.witness, sc.slot, input, last)...)
+	if !sc.isBare() {
+		args = append(args, sc.session.witness, sc.slot)
+	}
+	args[2] = len(args) - 3
+	return redis.NewStringCmd(ctx, append(args, input, last)...)
 }
 
 func (sc *script) header(runs bool) []byte {
@@ -119,11 +128,13 @@ func (*attempt) String() string { return "attempt" }
 
 // noteReturn follows an attempt. One that Redis refused did not run, though an
 // earlier one of go-redis's may have.
-func (sc *script) noteReturn(replied, refused bool) {
+func (sc *script) noteReturn(err error) {
+	_, refused := errors.AsType[redis.Error](err)
 	b := sc.batch
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.noteReturn(replied || refused && sc.writes > 0)
+	sc.moving = redis.IsTryAgainError(err)
+	b.noteReturn(err == nil || refused && sc.writes > 0)
 	if refused && sc.writes == 1 {
 		sc.writes = 0
 	}
@@ -142,8 +153,9 @@ func (sc *script) fail(err error) { sc.answer(func() error { return err }) }
 
 // conclude needs the batch's lock.
 func (sc *script) conclude(err error) {
-	sc.answered = true
-	sc.session.release(sc.slot)
+	if sc.answered = true; !sc.isBare() {
+		sc.session.release(sc.slot)
+	}
 	for _, c := range sc.calls {
 		c.fail(err)
 	}
@@ -151,5 +163,5 @@ func (sc *script) conclude(err error) {
 
 // mayHaveChanged needs the batch's lock.
 func (sc *script) mayHaveChanged() bool {
-	return sc.writes > 0 && slices.ContainsFunc(sc.calls, func(c *call) bool { return c.op != store.Peek })
+	return sc.writes > 0 && !sc.isBare() && slices.ContainsFunc(sc.calls, func(c *call) bool { return c.op != store.Peek })
 }

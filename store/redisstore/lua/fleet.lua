@@ -57,7 +57,7 @@ if command == 'recall' then -- channel, message
   return {now}
 end
 
-if command == 'rules' then return {now, redis.call('MGET', unpack(KEYS, 4))} end
+if command == 'rules' then return {now, redis.call('MGET', unpack(KEYS, 5))} end
 
 local instance, cursor = ARGV[3], ARGV[4]
 if command == 'leave' then
@@ -69,16 +69,21 @@ end
 -- 'sync' counts the instance in, and returns the events after its cursor. The
 -- cursor is '' at first, and '0' for "there were none". If the cursor's own event
 -- is gone, others may be too, and the instance must read every record. An instance
--- with a list of rules in KEYS[4] gets the roster too, unless it has counted right.
-local formerly, counted, rules = ARGV[5], tonumber(ARGV[6]), ARGV[7]
+-- with a list of rules gets the roster too, unless it has counted that version.
+local formerly, counted, rules = ARGV[5], ARGV[6], ARGV[7]
+local lastJoin, ownRules = KEYS[4], KEYS[5]
 redis.call('ZREMRANGEBYSCORE', instances, ms + INSTANCE_LIFE, '+inf') -- the clock has stepped back
 local joined = redis.call('ZADD', instances, ms, instance)
 redis.call('PEXPIRE', instances, INSTANCE_LIFE)
-if joined == 1 then ring() end
+if joined == 1 then
+  redis.call('SET', lastJoin, instance, 'PX', INSTANCE_LIFE)
+  ring()
+end
 if formerly ~= instance and redis.call('ZREM', instances, formerly) == 1 then joined = 0 end
-if KEYS[4] and redis.call('PEXPIRE', KEYS[4], 2 * INSTANCE_LIFE) == 0 then redis.call('SET', KEYS[4], rules, 'PX', 2 * INSTANCE_LIFE) end
+if ownRules and redis.call('PEXPIRE', ownRules, 2 * INSTANCE_LIFE) == 0 then redis.call('SET', ownRules, rules, 'PX', 2 * INSTANCE_LIFE) end
 local count = redis.call('ZCARD', instances)
-local roster = KEYS[4] and count ~= counted and redis.call('ZRANGE', instances, 0, -1) or {}
+local version = count .. ' ' .. (redis.call('MGET', lastJoin)[1] or '')
+local roster = ownRules and version ~= counted and redis.call('ZRANGE', instances, 0, -1) or {}
 
 local list, gap = {}, true
 if cursor == '' then
@@ -96,4 +101,4 @@ else
     cursor, list[#list + 1], list[#list + 2], list[#list + 3] = event[1], fields[1], fields[2], fields[4]
   end
 end
-return {now, count, joined, redis.call('HLEN', records), gap and 1 or 0, cursor, roster, unpack(list)}
+return {now, count, joined, redis.call('HLEN', records), gap and 1 or 0, cursor, version, roster, unpack(list)}

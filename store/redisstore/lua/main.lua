@@ -7,6 +7,10 @@
 local HEAD, LIFE = '<dd', '600000'
 
 local number, acknowledged, runs = struct.unpack('<ddB', ARGV[2])
+if number == 0 then -- KEYS are the batch's alone: see moving.go
+  return struct.pack(HEAD, 0, 0) .. (runs == 1 and require('batch')(KEYS, ARGV[1]) or '')
+end
+
 local witness, slot = KEYS[#KEYS - 1], KEYS[#KEYS]
 local stored = redis.call('MGET', witness, slot)
 
