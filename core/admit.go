@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/weir/weir/internal/guard"
+	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/internal/work"
 	"github.com/weir/weir/keyfunc"
 )
@@ -52,7 +53,7 @@ type Paid struct {
 // It fills in adm, which must be zero but for Paid and Ends; returning one would copy it on every
 // request. router may be nil. After an error or a refusal, the handler must not run.
 func (p *Policy) Admit(r *http.Request, router keyfunc.Router, adm *Admission) error {
-	ctx := r.Context()
+	ctx := request.Context(r, router)
 	a := p.limiter.begin(canFinish | canQueue)
 	a.setRequest(r, router)
 	var err error

@@ -3,9 +3,11 @@ package core
 import (
 	"fmt"
 	"io"
+	"strings"
 	"unsafe"
 
 	"github.com/weir/weir/internal/keytext"
+	"github.com/weir/weir/internal/ready"
 	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/internal/rulelog"
 )
@@ -67,6 +69,9 @@ func (r *rule) keyOf(c *Call, req *request.State) string {
 			req.Given = key
 		}
 		if found := r.Key(viewOf(req)); !named || req.GivenRead {
+			if req.IsForeign() && r.about.Kind != ready.Address {
+				found = strings.Clone(found) // it may come from a value that points into Fiber's buffers
+			}
 			return r.counted(found)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/keytext"
+	"github.com/weir/weir/internal/request"
 )
 
 // pauseRule is the name under which outbound calls are paused. A pause is a ban,
@@ -14,26 +15,27 @@ import (
 const pauseRule = "(pause)"
 
 // send is [sibling.Send].
-func (p *Policy) send(r *http.Request) (t *Ticket, pause func(time.Duration), err error) {
-	if t, err = p.acquire(r.Context(), &Call{Key: hostOf(r), Request: r, Wait: true}, true); err != nil {
+func (p *Policy) send(r *http.Request, router request.Router) (t *Ticket, pause func(time.Duration), err error) {
+	ctx, host := request.Context(r, router), hostOf(&request.State{HTTP: r, Router: router})
+	if t, err = p.acquire(ctx, &Call{Key: host, Request: r, Router: router, Wait: true}, true); err != nil {
 		return nil, nil, err
 	}
 	t.watch()
-	t.work.EndWith(r.Context()) // as the request does, whether or not its body is closed
+	t.work.EndWith(ctx) // as the request does, whether or not its body is closed
 	key := t.pauseKey
 	return t, func(d time.Duration) {
 		if d > 0 {
-			p.limiter.ledger.Ban(r.Context(), pauseRule, key, d)
+			p.limiter.ledger.Ban(ctx, pauseRule, key, d)
 		}
 	}, nil
 }
 
-func hostOf(r *http.Request) string { return keytext.Bounded(keytext.Host(r.URL)) }
+func hostOf(req *request.State) string { return keytext.Bounded(keytext.Host(req.URL())) }
 
 // pauseKey says whom the upstream has refused, as nearly as the policy knows: the
 // host, with the request's other keys, such as its token.
 func (a *attempt) pauseKey() string {
-	key := hostOf(a.req.HTTP)
+	key := hostOf(&a.req)
 	host := key
 	for _, paid := range a.paying {
 		if paid.key != "" && paid.key != host && !paid.rule.settings.Load().dryRun {

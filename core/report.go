@@ -93,7 +93,7 @@ func (l *Limiter) reportRefusal(ctx context.Context, a *attempt, r *rule, key st
 		r.log.Info("weir: dry run: the rule would refuse a request", "key", r.shown(key), "reason", why)
 	}
 	if l.hooks.Load() != nil {
-		l.tellHooks(Refusal{ctx, a.req.HTTP, r.Name, r.shown(key), why, retryAfter, dryRun})
+		l.tellHooks(Refusal{ctx, a.req.Request(), r.Name, r.shown(key), why, retryAfter, dryRun})
 	}
 }
 

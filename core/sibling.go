@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/guard"
+	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/internal/sibling"
 )
 
@@ -21,7 +22,9 @@ func init() {
 		}
 		return nil
 	}
-	sibling.Send = func(p any, r *http.Request) (any, func(time.Duration), error) { return p.(*Policy).send(r) }
+	sibling.Send = func(p any, r *http.Request, router request.Router) (any, func(time.Duration), error) {
+		return p.(*Policy).send(r, router)
+	}
 	sibling.Shed = func(r any, newShedder func(*slog.Logger) guard.Shedder) { r.(*Rule).newShedder = newShedder }
 }
 

@@ -2,9 +2,9 @@ package core
 
 import (
 	"context"
-	"net/http"
 	"slices"
 
+	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/store"
 )
 
@@ -20,7 +20,7 @@ func (p *Policy) soleLimit() *Limit {
 
 // decideSole is decide for such a policy. It leaves the store's answer in ch,
 // which must be zero. req is nil in a direct call.
-func (p *Policy) decideSole(ctx context.Context, req *http.Request, limit *Limit, key string, ch *store.Charge, d *Decision) error {
+func (p *Policy) decideSole(ctx context.Context, req *request.State, limit *Limit, key string, ch *store.Charge, d *Decision) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -28,7 +28,7 @@ func (p *Policy) decideSole(ctx context.Context, req *http.Request, limit *Limit
 	ch.Rule, ch.Limit = r.Name, *limit
 	ch.Verdict, ch.Remaining, ch.RetryAfter, ch.ResetAfter, ch.UnixMicro = r.meter.Take(key, limit, r.scope == Shared)
 	if d.describe(ch); !d.Allowed && p.limiter.hooks.Load() != nil {
-		p.limiter.tellHooks(Refusal{ctx, req, r.Name, r.shown(key), d.Reason, d.RetryAfter, false})
+		p.limiter.tellHooks(Refusal{ctx, req.Request(), r.Name, r.shown(key), d.Reason, d.RetryAfter, false})
 	}
 	return nil
 }
@@ -47,7 +47,7 @@ func (p *Policy) admitSole(ctx context.Context, a *attempt, limit *Limit, adm *A
 		return nil
 	}
 	var ch store.Charge
-	err := p.decideSole(ctx, a.req.HTTP, limit, key, &ch, &adm.Decision)
+	err := p.decideSole(ctx, &a.req, limit, key, &ch, &adm.Decision)
 	if err == nil {
 		adm.Shown.describe(&ch, false)
 	}

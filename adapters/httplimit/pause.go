@@ -4,50 +4,19 @@ import (
 	"bytes"
 	"io"
 	"net/http"
-	"strings"
 	"time"
+
+	"github.com/weir/weir/adapters/internal/pace"
 )
 
 // pauseOf returns how long a response asks its caller to wait, which may be any
 // length. It may replace the body with one that reads the same.
 func pauseOf(resp *http.Response, now time.Time) time.Duration {
-	h, status := resp.Header, resp.StatusCode
-	now = serverTime(h, now)
-	refused := status == http.StatusTooManyRequests || status == http.StatusForbidden
-	if wait, ok := retryAfter(h, now); ok && (refused || status == http.StatusServiceUnavailable) {
-		return wait
-	}
-	if age, _ := parseSeconds(h.Get("Age")); age > 0 { // a cache's figures are old, and may be another client's
-		return 0
-	}
-	q, ok := tightestQuota(h, now)
-	if !ok && status == http.StatusTooManyRequests { // which says as much as a Remaining of 0
-		q, _ = prefixedQuota(h, "X-Ratelimit-", now)
-	}
-	if q.remaining == 0 && q.reset > 0 {
-		return q.reset
-	}
-	if refused && isSecondaryLimit(resp) {
+	wait, ok := pace.Asked(resp.StatusCode, resp.Header, now)
+	if !ok && pace.IsRefusal(resp.StatusCode) && isSecondaryLimit(resp) {
 		return time.Minute // as GitHub's docs say
 	}
-	return 0
-}
-
-// serverTime returns what a date in the response is measured from, since the two
-// clocks may differ.
-func serverTime(h http.Header, now time.Time) time.Time {
-	if date, err := http.ParseTime(h.Get("Date")); err == nil {
-		return date
-	}
-	return now
-}
-
-func retryAfter(h http.Header, now time.Time) (wait time.Duration, ok bool) {
-	text := strings.TrimSpace(h.Get("Retry-After"))
-	if until, err := http.ParseTime(text); err == nil {
-		return max(until.Sub(now), 0), true
-	}
-	return parseSeconds(text)
+	return wait
 }
 
 // isSecondaryLimit recognises the refusal of GitHub's that only its message tells

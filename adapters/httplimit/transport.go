@@ -1,13 +1,11 @@
 package httplimit
 
 import (
-	"fmt"
 	"net/http"
 	"time"
 
-	"github.com/weir/weir/adapters/internal/gate"
+	"github.com/weir/weir/adapters/internal/pace"
 	"github.com/weir/weir/core"
-	"github.com/weir/weir/internal/sibling"
 )
 
 // Transport returns a RoundTripper that keeps calls through next within p, by
@@ -30,54 +28,38 @@ func Transport(p *core.Policy, next http.RoundTripper, opts ...TransportOption) 
 	if next == nil {
 		next = http.DefaultTransport
 	}
-	t := &transport{policy: gate.NeedPolicy(p), next: next, maxPause: time.Minute}
-	for _, opt := range opts {
-		if opt == nil {
-			panic("weir: an option is nil; leave it out")
-		}
-		opt(t)
-	}
-	return t
+	return &transport{pace.New(p, opts), next}
 }
 
 // A TransportOption configures [Transport].
-type TransportOption func(*transport)
+type TransportOption func(*pace.Pacer)
 
 // WithMaxPause sets the longest that a response can pause calls. With 0 none does.
-func WithMaxPause(d time.Duration) TransportOption {
-	if d != 0 && d < time.Millisecond {
-		panic(fmt.Sprintf("weir: WithMaxPause needs 0 or at least 1ms, got %v; give it a unit, as in 30*time.Second", d))
-	}
-	return func(t *transport) { t.maxPause = d }
-}
+func WithMaxPause(d time.Duration) TransportOption { return pace.WithMaxPause(d) }
 
 type transport struct {
-	policy   *core.Policy
-	next     http.RoundTripper
-	maxPause time.Duration
+	pacer *pace.Pacer
+	next  http.RoundTripper
 }
 
 func (t *transport) RoundTrip(r *http.Request) (resp *http.Response, err error) {
-	acquired, pause, err := sibling.Send(t.policy, r)
+	call, err := t.pacer.Wait(r, nil)
 	if err != nil {
 		if r.Body != nil {
 			r.Body.Close()
 		}
 		return nil, err
 	}
-	ticket := acquired.(*core.Ticket)
 	defer func() {
 		if resp == nil { // an error or a panic
-			ticket.Finish(http.StatusBadGateway)
+			call.Finish(http.StatusBadGateway)
 		}
 	}()
-	if resp, err = t.next.RoundTrip(r.WithContext(ticket.Context())); err != nil || resp == nil {
+	if resp, err = t.next.RoundTrip(r.WithContext(call.Context())); err != nil || resp == nil {
 		return nil, err
 	}
-	if t.maxPause > 0 {
-		pause(min(pauseOf(resp, time.Now()), t.maxPause))
-	}
-	finishWithBody(ticket, resp)
+	call.Pause(func() time.Duration { return pauseOf(resp, time.Now()) })
+	finishWithBody(call.Ticket, resp)
 	return resp, nil
 }
 

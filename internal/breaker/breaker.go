@@ -4,6 +4,7 @@ package breaker
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -86,6 +87,7 @@ func (s *Set) circuit(key string) *circuit {
 		if len(s.byKey) >= maxBreakers {
 			s.dropOne()
 		}
+		key = strings.Clone(key) // the caller may reuse its memory, as Fiber does
 		c = s.settings.newCircuit(key)
 		s.byKey[key] = c
 	}

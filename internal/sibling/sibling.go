@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/guard"
+	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/store"
 )
 
@@ -35,7 +36,7 @@ var (
 	// Send is Acquire, with Wait, for a request that this program is about to send, and
 	// returns a *core.Ticket. keyfunc.Given and keyfunc.Route give the request's host. pause
 	// makes the calls with the same host and keys wait, on every instance.
-	Send func(policy any, r *http.Request) (ticket any, pause func(time.Duration), err error)
+	Send func(policy any, r *http.Request, router request.Router) (ticket any, pause func(time.Duration), err error)
 
 	// Shed gives a *core.Rule a shedder, which is made when the rule joins a policy.
 	Shed func(rule any, newShedder func(*slog.Logger) guard.Shedder)

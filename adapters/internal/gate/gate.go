@@ -5,6 +5,7 @@ package gate
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"reflect"
 	"slices"
@@ -37,15 +38,22 @@ type Settings struct {
 
 // New applies opts, and panics on a wiring mistake.
 func New[H any, O ~func(*Gate[H])](p *core.Policy, opts []O) *Gate[H] {
-	g := &Gate[H]{Settings: Settings{Policy: NeedPolicy(p)}}
+	return Apply(&Gate[H]{Settings: Settings{Policy: NeedPolicy(p)}}, opts)
+}
+
+// Apply returns config with opts applied, and panics if one is nil.
+func Apply[C any, O ~func(*C)](config *C, opts []O) *C {
 	for _, opt := range opts {
 		if opt == nil {
 			panic("weir: an option is nil; leave it out")
 		}
-		opt(g)
+		opt(config)
 	}
-	return g
+	return config
 }
+
+// Logger returns that of the policy's limiter.
+func (s *Settings) Logger() *slog.Logger { return sibling.Of(s.Policy).Logger() }
 
 // NeedPolicy returns p, and panics if there is none.
 func NeedPolicy(p *core.Policy) *core.Policy {
@@ -126,7 +134,7 @@ func (s *Settings) Check(h Header, r *http.Request, router keyfunc.Router, call 
 	} else if refused, ok := errors.AsType[*core.RefusedError](v.Err); ok {
 		v.Decision, v.Err = refused.Decision, nil
 	} else if call.Cost < 0 || errors.Is(v.Err, core.ErrUnknownRule) { // core has logged the others
-		sibling.Of(s.Policy).Logger().Error("weir: Check got a bad Call, and answers 500", "error", v.Err)
+		s.Logger().Error("weir: Check got a bad Call, and answers 500", "error", v.Err)
 	}
 	if v.Decision.Allowed {
 		s.show(h, &v.Shown, nil)

@@ -61,6 +61,13 @@ func beginPass(response unsafe.Pointer, h Header) *pass {
 	return p
 }
 
+// HeaderAround returns the Header of the AdmitForeign that a request is in, or else h.
+func HeaderAround(id unsafe.Pointer, h Header) Header {
+	p := beginPass(id, h)
+	defer p.end()
+	return p.header
+}
+
 func (p *pass) end() {
 	s := p.shard
 	s.mu.Lock()
