@@ -89,7 +89,7 @@ func replicate(ctx context.Context, replica, primary *redis.Client) error {
 
 // seesAll checks that node is ready. CLUSTER SLOTS lists a replica once it has synced.
 func seesAll(ctx context.Context, node *redis.Client, nodes int) error {
-	ranges, err := node.ClusterSlots(ctx).Result() //nolint:staticcheck // go-redis routes by this command
+	ranges, err := node.ClusterSlots(ctx).Result() // go-redis routes by this command
 	if err != nil {
 		return err
 	}

@@ -56,7 +56,7 @@ func TestAStarvedReaderIsNotTimedOut(t *testing.T) {
 	defer stop.Store(true)
 	for range 12 {
 		computing.Go(func() {
-			for !stop.Load() {
+			for !stop.Load() { //nolint:revive // spinning is the point
 			}
 		})
 	}

@@ -47,7 +47,7 @@ func TestAStarvedProcessSeesNoOutage(t *testing.T) {
 	defer stop.Store(true)
 	for range 16 {
 		computing.Go(func() {
-			for !stop.Load() {
+			for !stop.Load() { //nolint:revive // spinning is the point
 			}
 		})
 	}

@@ -62,7 +62,7 @@ func (s *Store) resolve(b *batch) {
 		default:
 			ctx, cancel := ticks.WithTimeout(context.Background(), l.connectingTime(time.Duration(s.timeout.Load())))
 			_, _ = command(ctx, s, func(ctx context.Context) (struct{}, error) { // the loop looks at the scripts themselves
-				return struct{}{}, s.exchange(ctx, s.client, scripts, true)
+				return struct{}{}, s.exchange(ctx, l.client(), scripts, true)
 			})
 			cancel()
 		}

@@ -43,6 +43,8 @@ func TestACallInAStallCountsAsItsDoubtSays(t *testing.T) {
 			want++
 			for _, server := range servers {
 				server.Freeze()
+				probe := closeAtEnd(t, redis.NewClient(&redis.Options{Addr: server.Addr, ReadTimeout: 50 * time.Millisecond, MaxRetries: -1}))
+				within(t, patience, "the signal has arrived", func() bool { return probe.Ping(t.Context()).Err() != nil })
 			}
 			charges[0].Final = 2
 			err := s.ApplyWithin(t.Context(), usualTimeout, op, charges)

@@ -62,7 +62,7 @@ func (l *lane) takeOff(b *batch) {
 func (l *lane) fly(b *batch) error {
 	for resends := 0; ; resends++ {
 		began := time.Now()
-		err := l.store.exchange(b, l.store.client, b.unanswered(), false)
+		err := l.store.exchange(b, l.client(), b.unanswered(), false)
 		switch {
 		case err == nil || b.Err() != nil:
 			return err

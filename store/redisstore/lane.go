@@ -29,6 +29,8 @@ type lane struct {
 	node  *redis.Client // nil if the server is not known
 	breaker
 
+	detourFrom *redis.Client // see seekSuccessor
+
 	fastest atomic.Int64 // round trip; 0 until the server has answered
 
 	mu       sync.Mutex

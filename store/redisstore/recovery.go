@@ -72,7 +72,7 @@ func (l *lane) probe(tag int) {
 	go func() {
 		defer l.probing.Store(false)
 		next := time.Now().Add(probeInterval / 2)
-		l.store.routes.reload()
+		go l.store.routes.seekSuccessor(l, tag)
 		if l.canDial() && errors.Is(l.store.poll(context.Background(), tag), errTimeout) && l.isOpen() && !l.swept.Swap(true) {
 			l.sweep()
 		}

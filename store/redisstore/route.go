@@ -91,7 +91,9 @@ func (r *routes) refresh() {
 func (r *routes) remap() {
 	lanes := map[*redis.Client]*lane{}
 	for l := range r.all() {
-		lanes[l.node] = l
+		if l.detourFrom == nil {
+			lanes[l.node] = l
+		}
 	}
 	for tag, key := range r.store.names.prefixes {
 		var node *redis.Client
@@ -105,23 +107,12 @@ func (r *routes) remap() {
 		if err != nil {
 			return // calls get the same error
 		}
+		if l := r.of(tag); l.detourFrom == node && !l.isOpen() {
+			continue
+		}
 		if lanes[node] == nil {
 			lanes[node] = &lane{store: r.store, node: node}
 		}
 		r.lanes[tag].Store(lanes[node])
-	}
-}
-
-// reload has a Cluster client look for a failover, which it does not after a timeout.
-// ReloadState would not do: it asks one node at a time, and may be waiting for the
-// frozen one. ForEachMaster loads a map of its own.
-func (r *routes) reload() {
-	if cluster, ok := r.inner.(*redis.ClusterClient); ok {
-		go func() {
-			ctx, cancel := context.WithTimeout(context.Background(), connectTime)
-			defer cancel()
-			_ = cluster.ForEachMaster(ctx, func(context.Context, *redis.Client) error { return nil }) // the next probe tries again
-			r.refresh()
-		}()
 	}
 }

@@ -127,7 +127,7 @@ func (s *Store) lose(ss *session) error {
 		return err
 	}
 	if s.sessions[ss.tag].CompareAndSwap(ss, s.newSession(ss.tag, time.Now())) && replayed {
-		go s.poll(context.Background(), ss.tag) // or a second loss might go unseen
+		go func() { _ = s.poll(context.Background(), ss.tag) }() // or a second loss might go unseen
 	}
 	return errLost
 }

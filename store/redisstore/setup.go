@@ -23,7 +23,7 @@ var setupFaults = []struct {
 		"Redis refuses the user or the password", "correct Username and Password in the client's options",
 	},
 	{
-		[]string{"'struct'", "non-table object(nil)"},
+		[]string{"global variable 'struct'"},
 		"the server's Lua has no struct library, as in miniredis", "use a real Redis, or in tests share one memstore.New() between limiters",
 	},
 	{

@@ -86,7 +86,7 @@ func TestSetUpsThatCanNeverWork(t *testing.T) {
 	locked, open := redistest.Start(t, "--requirepass", "sesame"), redistest.Start(t)
 	withoutStruct := open.Client()
 	withoutStruct.AddHook(&rerouter{process: func(_ context.Context, cmd redis.Cmder) error {
-		cmd.SetErr(errors.New("ERR Error running script: attempt to index a non-table object(nil) with key 'unpack'")) // as miniredis says
+		cmd.SetErr(errors.New("ERR Script attempted to access nonexistent global variable 'struct'")) // as miniredis says
 		return cmd.Err()
 	}})
 	cluster := redistest.StartCluster(t, 2, 0)
