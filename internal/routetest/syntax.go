@@ -69,6 +69,22 @@ var (
 		{Pattern: "", Paths: []string{""}},
 		{Pattern: "*#", Rules: []string{"*", "{#...}"}, Paths: rests},
 	}}
+	Fiber = Syntax{
+		Inner: append([]Segment{
+			{Pattern: "Admin", Rules: []string{"admin", "ADMIN"}, Paths: []string{"Admin", "admin", "aDMIN"}},
+			{Pattern: ":#<int>", Rules: []string{":#", "{#}", "{#:[0-9]+}"}, Paths: []string{"7", "-42"}},
+			{Pattern: `:#<regex(^x\d{2}$)>`, Rules: []string{":#"}, Paths: []string{"x42"}},
+			{Pattern: ":#-:#", Rules: []string{"{#}-{#}"}, Paths: []string{"a-b"}},
+			{Pattern: ":#.json", Rules: []string{"{#}.json"}, Paths: []string{"a.json", "a.JSON"}},
+			{Pattern: ":#.xml", Paths: []string{"a.xml"}},
+		}, colons...),
+		Last: []Segment{
+			{Pattern: "", Paths: []string{""}},
+			{Pattern: "*", Rules: []string{"*#", "{#...}", "+"}, Paths: rests},
+			{Pattern: ":#?", Rules: []string{":#"}, Paths: []string{"", "7"}},
+			{Pattern: "+/end", Rules: []string{"{#}/end"}, Paths: []string{"a/end", "a/b/end"}},
+		},
+	}
 	Echo = Syntax{Inner: colons, Last: []Segment{
 		{Pattern: "", Paths: []string{""}},
 		{Pattern: "*", Rules: []string{"*#", "{#...}"}, Paths: rests},

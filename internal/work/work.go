@@ -124,7 +124,7 @@ func (w *Work) verdict(status int) guard.Outcome {
 		return guard.Failed
 	case w.Notes.Refused.Load() && status >= http.StatusTooManyRequests:
 		return guard.Excluded
-	case errors.Is(w.parentErr(), context.Canceled):
+	case status == StatusClientLeft, errors.Is(w.parentErr(), context.Canceled):
 		return guard.Cancelled
 	case status >= 500 || w.parentErr() != nil:
 		return guard.Failed

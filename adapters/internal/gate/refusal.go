@@ -131,6 +131,7 @@ var stale = []string{typeHeader, "Content-Length", "Content-Disposition"}
 // caching lists what would have a cache keep a response. A CDN obeys its own
 // header before Cache-Control.
 var caching = []string{
+	cacheHeader, // of which Fiber's Set would replace only the first
 	"Expires", "Etag", "Last-Modified",
 	"Cdn-Cache-Control", "Cloudflare-Cdn-Cache-Control", "Surrogate-Control", "Edge-Control", "X-Accel-Expires",
 }
