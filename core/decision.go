@@ -18,7 +18,7 @@ type Decision struct {
 	Reason  Reason
 	Rule    string
 
-	// Limit is the most that a key can have left: n, or a bucket's burst.
+	// Limit is the most that a key can have left: n with any credit, or a bucket's burst.
 	// Remaining is what it has left, counting this request if it was charged.
 	Limit, Remaining int
 
@@ -44,18 +44,20 @@ const (
 	Busy        Reason = 5 // every Concurrent slot is held; RetryAfter is a hint of 1 s
 	BreakerOpen Reason = 6 // the rule's breaker is open
 	Unsettled   Reason = 7 // it would pass if cost that is yet to be settled came back; RetryAfter is a hint of at most 1 s
+	QuotaUsedUp Reason = 9 // a Daily, Weekly or Monthly limit is used up; RetryAfter is the end of its period
 	Overloaded  Reason = 8 // an overload rule has shed it; RetryAfter is a hint of 1 s
 )
 
 var (
 	reasons = [...]Reason{
 		store.Exceeded: Exceeded, store.Never: NeverFits, store.Banned: Banned,
-		store.QueueFull: QueueFull, store.Busy: Busy, store.Unsettled: Unsettled,
+		store.QueueFull: QueueFull, store.Busy: Busy, store.Unsettled: Unsettled, store.QuotaUsedUp: QuotaUsedUp,
 	}
 	reasonNames = []string{
 		0: "allowed", Exceeded: "exceeded", NeverFits: "can never fit", Banned: "banned",
 		QueueFull: "queue full", Busy: "busy", BreakerOpen: "breaker open", Unsettled: "unsettled",
-		Overloaded: "overloaded",
+		QuotaUsedUp: "quota used up",
+		Overloaded:  "overloaded",
 	}
 )
 
@@ -77,15 +79,16 @@ func (r *rule) guardReason() Reason {
 
 // A Standing is where a key stands against one limit.
 type Standing struct {
-	Rule       string
-	Limit      Limit
-	Index      int // of Limit among those that the rule gives the key
-	Remaining  int
-	RetryAfter time.Duration // 0 if a request would pass now, or never will
-	ResetAfter time.Duration
-	ResetUnix  int64 // the end of ResetAfter in Unix seconds, rounded up
-	Banned     bool
-	Degraded   bool // read from this instance's memory, since the store is down
+	Rule         string
+	Limit        Limit // with any Credit
+	Index        int   // of Limit among those that the rule gives the key
+	Remaining    int
+	Used, Credit int           // of a quota's period; Used is above the Limit if there is overage
+	RetryAfter   time.Duration // 0 if a request would pass now, or never will
+	ResetAfter   time.Duration
+	ResetUnix    int64 // the end of ResetAfter in Unix seconds, rounded up
+	Banned       bool
+	Degraded     bool // read from this instance's memory, since the store is down
 }
 
 var (

@@ -26,7 +26,7 @@ func (a *attempt) describe(d *Decision) {
 
 func (d *Decision) describe(ch *store.Charge) {
 	d.Allowed, d.Reason, d.Rule = ch.Verdict == store.Fits, reasons[ch.Verdict], ch.Rule
-	d.Limit, d.Remaining, d.RetryAfter, d.ResetAfter = ch.Limit.Capacity(), ch.Remaining, ch.RetryAfter, ch.ResetAfter
+	d.Limit, d.Remaining, d.RetryAfter, d.ResetAfter = ch.Granted().Capacity(), ch.Remaining, ch.RetryAfter, ch.ResetAfter
 }
 
 // decisive returns the index of the charge that the decision describes, or -1.
@@ -74,8 +74,13 @@ func (s *Standing) describe(ch *store.Charge, degraded bool) {
 			now -= ch.Delay.Microseconds() // it has waited for its turn since
 		}
 	}
-	s.Rule, s.Limit, s.Remaining = ch.Rule, ch.Limit, ch.Remaining
+	s.Rule, s.Limit, s.Remaining = ch.Rule, ch.Granted(), ch.Remaining
 	s.RetryAfter, s.ResetAfter = ch.RetryAfter, ch.ResetAfter
 	s.ResetUnix = (now + ch.ResetAfter.Microseconds() + 999_999) / 1e6
+	if ch.PeriodEnd != 0 {
+		if s.Used, s.Credit = ch.Used, ch.Credit; ch.BanLeft < ch.ResetAfter {
+			s.ResetUnix = (ch.PeriodEnd + 999_999) / 1e6 // whatever this machine's clock says
+		}
+	}
 	s.Banned, s.Degraded = ch.BanLeft > 0, degraded
 }

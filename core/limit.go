@@ -33,6 +33,16 @@ func SlidingLog(n int, window time.Duration) Limit { return store.SlidingLog(n, 
 // FixedWindow admits n in a window that starts at the key's first request.
 func FixedWindow(n int, window time.Duration) Limit { return store.FixedWindow(n, window) }
 
+// Daily is a quota of n for each calendar day. Periods begin at midnight UTC, or as the
+// key's account says. Overage stays in its own period, and a quota starts no ban.
+func Daily(n int) Limit { return store.Daily(n) }
+
+// Weekly is [Daily] for a week, which by default begins on Monday.
+func Weekly(n int) Limit { return store.Weekly(n) }
+
+// Monthly is [Daily] for a month, which by default begins on the 1st.
+func Monthly(n int) Limit { return store.Monthly(n) }
+
 // TokenBucket holds burst tokens and refills n of them per period.
 func TokenBucket(n int, per time.Duration, burst int) Limit { return store.TokenBucket(n, per, burst) }
 

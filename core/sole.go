@@ -26,7 +26,11 @@ func (p *Policy) decideSole(ctx context.Context, req *request.State, limit *Limi
 	}
 	r := p.sole
 	ch.Rule, ch.Limit = r.Name, *limit
-	ch.Verdict, ch.Remaining, ch.RetryAfter, ch.ResetAfter, ch.UnixMicro = r.meter.Take(key, limit, r.scope == Shared)
+	if limit.Algorithm() != store.AlgCalendar {
+		ch.Verdict, ch.Remaining, ch.RetryAfter, ch.ResetAfter, ch.UnixMicro = r.meter.Take(key, limit, r.scope == Shared)
+	} else if ch.Key, ch.Result = key, r.meter.TakeQuota(key, limit, r.scope == Shared); r.scope != Instance {
+		p.limiter.ledger.Watch(ch)
+	}
 	if d.describe(ch); !d.Allowed && p.limiter.hooks.Load() != nil {
 		p.limiter.tellHooks(Refusal{ctx, req.Request(), r.Name, r.shown(key), d.Reason, d.RetryAfter, false})
 	}

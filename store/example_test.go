@@ -18,5 +18,5 @@ func ExampleParseLimit() {
 	// Output:
 	// 100/min
 	// 10/s burst 5
-	// limit "5/M": "M" could be minutes or months; write "min" or "30d"
+	// limit "5/M": "M" could be minutes or months; write "min" or "month"
 }

@@ -10,7 +10,7 @@ import (
 // persist, and never change.
 type Algorithm uint8
 
-// The algorithms, one for each constructor of [Limit].
+// The algorithms, named after the constructors of [Limit].
 const (
 	AlgSlidingWindow Algorithm = 1 + iota
 	AlgSlidingLog
@@ -19,6 +19,7 @@ const (
 	AlgLeakyBucket
 	AlgConcurrent
 	AlgUnlimited
+	AlgCalendar // Daily, Weekly and Monthly
 )
 
 // Bounds that keep every figure exact in a float64, the only number that Lua has.
@@ -94,7 +95,8 @@ func (l Limit) Capacity() int {
 	return l.capacity
 }
 
-// Admits reports whether a request of this cost could ever pass l.
+// Admits reports whether a request of this cost could ever pass l. Any could pass
+// a quota, given enough credit.
 func (l Limit) Admits(cost int) bool {
 	switch {
 	case l.count == 0:
@@ -102,7 +104,7 @@ func (l Limit) Admits(cost int) bool {
 	case l.algorithm == AlgLeakyBucket:
 		return cost <= max(l.count, l.capacity)
 	}
-	return cost <= l.capacity || l.algorithm == AlgConcurrent
+	return cost <= l.capacity || l.algorithm == AlgConcurrent || l.algorithm == AlgCalendar
 }
 
 // Validate returns what is wrong with l, if anything.

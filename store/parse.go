@@ -7,16 +7,19 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/weir/weir/internal/calendar"
 )
 
 const (
 	day         = 24 * time.Hour
 	maxTextSize = 200
-	forms       = `write it like "100/min", "100/min fixed", "100/min log", "10/s burst 5", "10/s queue 20", "5 concurrent" or "unlimited"`
+	forms       = `write it like "100/min", "100/min fixed", "100/min log", "10/s burst 5", "10/s queue 20", "1000 monthly", "5 concurrent" or "unlimited"`
 )
 
 var (
 	concurrentText = regexp.MustCompile(`(?i)^(?:(\S+) concurrent|concurrent (\S+))$`)
+	quotaText      = regexp.MustCompile(`(?i)^(.+?) ?(?:r|reqs?|requests?)?(?: (daily|weekly|monthly)| ?(?:/|\bper\b) ?(?:1 ?)?(month))$`)
 	rateText       = regexp.MustCompile(`(?i)^(.+?) ?(?:r|reqs?|requests?)? ?(?:/|\bper\b) ?(.+?)` +
 		`(?:,? (?:(sliding(?: window)?|fixed(?: window)?|(?:sliding )?log)|(burst|queue)(?: ?[=:] ?| )(\S+)))?$`)
 	countText = regexp.MustCompile(`^\d+(?:_\d+)*$`)
@@ -39,6 +42,8 @@ var units = []struct {
 	{time.Nanosecond, "ns"},
 }
 
+var quotaNames = map[time.Duration]string{calendar.Day: "daily", calendar.Week: "weekly", calendar.Month: "monthly"}
+
 // ParseLimit reads a limit as [Limit.String] writes it, or as people type it:
 //
 //	100/min   100 per minute   5/15min   10r/s   10_000/Day   sliding window
@@ -46,6 +51,7 @@ var units = []struct {
 //	100/min fixed                                             fixed window
 //	10/s burst 5                                              token bucket
 //	10/s queue 20                                             leaky bucket
+//	1000 daily   1000 weekly   1000 monthly   1000/month      quota
 //	5 concurrent
 //	unlimited
 //
@@ -71,6 +77,16 @@ func parse(text string) (Limit, error) {
 	if m := concurrentText.FindStringSubmatch(text); m != nil {
 		n, err := parseCount(m[1] + m[2])
 		return Concurrent(n), err
+	}
+	if m := quotaText.FindStringSubmatch(text); m != nil {
+		n, err := parseCount(m[1])
+		switch strings.ToLower(m[2]) {
+		case "daily":
+			return Daily(n), err
+		case "weekly":
+			return Weekly(n), err
+		}
+		return Monthly(n), err
 	}
 	m := rateText.FindStringSubmatch(text)
 	if m == nil {
@@ -161,7 +177,7 @@ func multiply(unit time.Duration, number string) (product time.Duration, ok bool
 
 func parseUnit(name string) (time.Duration, error) {
 	if name == "M" {
-		return 0, errors.New(`"M" could be minutes or months; write "min" or "30d"`)
+		return 0, errors.New(`"M" could be minutes or months; write "min" or "month"`)
 	}
 	for _, u := range units {
 		for spelling := range strings.FieldsSeq(u.names) {
@@ -170,7 +186,7 @@ func parseUnit(name string) (time.Duration, error) {
 			}
 		}
 	}
-	return 0, fmt.Errorf(`%q is not a unit of fixed length; use ms, s, min, h, day or week (a month may be "30d")`, name)
+	return 0, fmt.Errorf(`%q is not a unit of fixed length; use ms, s, min, h, day or week (a month may be "30d", and a calendar quota is "1000 monthly")`, name)
 }
 
 // String returns the text that [ParseLimit] reads back as l.
@@ -187,6 +203,8 @@ func (l Limit) String() string {
 		return rate + " burst " + strconv.Itoa(l.capacity)
 	case AlgLeakyBucket:
 		return rate + " queue " + strconv.Itoa(l.capacity-1)
+	case AlgCalendar:
+		return strconv.Itoa(l.count) + " " + quotaNames[l.window]
 	case AlgConcurrent:
 		return strconv.Itoa(l.count) + " concurrent"
 	case AlgUnlimited:

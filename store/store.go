@@ -56,7 +56,8 @@ const (
 	// while the store could not be reached. Its Final is charged as of Age ago,
 	// and starts no ban. A fixed window that is running takes it whatever its
 	// age, and a bucket, leaky too, takes it now. The charge gets a Receipt and a
-	// ResetAfter, with which it can be corrected like any other.
+	// ResetAfter, with which it can be corrected like any other. A quota takes it
+	// unless the charge has a PeriodEnd that has passed.
 	Settle
 
 	// Ban bans each charge's rule and key for its Ban from now, unless a ban
@@ -71,8 +72,22 @@ const (
 	// charged since the loss, so several callers do not add up. A counter that is
 	// older than the caller's knowledge has survived in part, and is only raised to
 	// Cost. With an Unlimited limit, the charge restores a ban that has Ban left.
-	// Knowledge from before a Reset is ignored.
+	// Knowledge from before a Reset is ignored. A quota's charge also brings its Credit, Alerted and PeriodEnd.
 	Restore
+
+	// Credit adds Final to the credit of a quota's running period, within 0 and
+	// [MaxCredit], and sets Taken. It does not if the charge has a PeriodEnd that has passed.
+	//
+	// A charge with an Unlimited limit may come before the quota's, and stands for
+	// the credit's id. If its key is banned, the credit is not added. Otherwise the key
+	// is banned for its Ban. It gets a BanLeft either way.
+	Credit
+
+	// Alert sets a quota's Alerted to Final, and sets Taken, if that is higher and
+	// the period's usage has reached Final percent of the limit and credit. Provisional
+	// cost is no usage until it is settled or, if this charge is Provisional too,
+	// until it has been open for longer than [UnsettledFor] allows.
+	Alert
 )
 
 const (
@@ -109,6 +124,10 @@ type Charge struct {
 	// Age and Known are for a late Settle and for Restore, which explain them.
 	Age, Known time.Duration
 
+	// Anchor says when a quota's periods begin: see [Limit.Period]. It matters only
+	// to a counter that has no period running.
+	Anchor time.Time
+
 	// Hold is for a [Reserver], which explains it.
 	Hold time.Duration
 
@@ -144,14 +163,23 @@ type Result struct {
 	Verdict Verdict
 	Taken   bool
 
+	// Alerted is the highest share of a quota, in percent, that has had an [Alert].
+	Alerted uint16
+
 	// Remaining is what is left, after this charge if it was taken. It is 0
 	// for a banned key, and never negative.
 	Remaining int
 
 	// Used is what the counter holds, with any debt, whatever the limit and the
 	// ban. Under a count of 0 it is as of the last charge. Only a [Recoverable]
-	// store need set it.
+	// store need set it, except for a quota.
 	Used int
+
+	// Credit is what has been added to a quota for this period, and PeriodEnd is when
+	// that ends, in Unix microseconds. Every op on a quota whose count is not 0 sets
+	// both, with Used, Alerted and a ResetAfter that lasts at least until then.
+	Credit    int
+	PeriodEnd int64
 
 	// RetryAfter is when the same charge would fit: the later of the limit's
 	// own wait and the end of a ban. It is 0 for Fits and Never.
@@ -183,11 +211,12 @@ type Verdict uint8
 
 // The verdicts. Never comes before Banned, and Banned before the others.
 const (
-	Fits      Verdict = iota
-	Exceeded          // the allowance is used up, or a turn is beyond MaxWait
-	Never             // the limit does not admit this cost: see [Limit.Admits]
-	Banned            // the key is banned
-	QueueFull         // a leaky bucket has no place left
-	Busy              // every Concurrent slot is held
-	Unsettled         // it would fit if the Provisional cost came back
+	Fits        Verdict = iota
+	Exceeded            // the allowance is used up, or a turn is beyond MaxWait
+	Never               // the limit does not admit this cost (see [Limit.Admits]), or a quota and its credit are less
+	Banned              // the key is banned
+	QueueFull           // a leaky bucket has no place left
+	Busy                // every Concurrent slot is held
+	Unsettled           // it would fit if the Provisional cost came back
+	QuotaUsedUp         // Exceeded, for a quota
 )

@@ -103,8 +103,10 @@ func (s *shared) judge(op store.Op, ch *store.Charge, now float64) {
 	var e *entry
 	if s.book.find(counterOf(ch)) != nil {
 		e = s.book.open(counterOf(ch), ch.Shared, now)
+		s.book.edit(e, now, func() { s.startPeriod(e, ch.Anchor, now) })
 	} else { // a request that is refused leaves nothing behind
 		e = &entry{key: ch.Digest, terms: unique.Make(terms{ch.Rule, ch.Limit, ch.Shared})}
+		s.startPeriod(e, ch.Anchor, now)
 	}
 	if s.shareOf(e).judge(ch, now) && ch.StartsBan && op == store.Take {
 		s.oweBan(ch, now)
@@ -125,6 +127,7 @@ func (s *shared) serve(ch *store.Charge, now float64) {
 		}
 	})
 	ch.Remaining, ch.ResetAfter = max(ch.Remaining-ch.Cost, 0), duration(e.idleAt()-now)
+	e.describePeriod(ch, now)
 }
 
 func (s *shared) oweBan(ch *store.Charge, now float64) {
@@ -138,8 +141,10 @@ func (s *shared) owe(c id, ch *store.Charge, now float64, change func(*entry)) *
 	e := s.book.open(c, ch.Shared, now)
 	s.book.edit(e, now, func() {
 		e.setLabel(ch.Key, s.recoverable == nil)
+		s.startPeriod(e, ch.Anchor, now)
 		change(e)
 	})
+	s.alerts.suspect(ch)
 	s.sweepBy(e.idleAt(), now)
 	s.payAfter(payInterval)
 	return e

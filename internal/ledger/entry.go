@@ -54,6 +54,7 @@ type mark struct {
 type annex struct {
 	marks   []mark // in place of the inline one, earliest first
 	refusal *refusal
+	period  *period
 	pending float64 // what was served without the store, and is yet to be settled
 	key     string  // while a store that does not go by digests is owed
 }
@@ -77,7 +78,7 @@ func kindOf(l store.Limit) kind {
 		return uncounted
 	case a == store.AlgSlidingWindow, a == store.AlgSlidingLog:
 		return sliding
-	case a == store.AlgFixedWindow:
+	case a == store.AlgFixedWindow, a == store.AlgCalendar:
 		return fixed
 	case a == store.AlgTokenBucket, a == store.AlgLeakyBucket:
 		return bucket
@@ -223,7 +224,7 @@ func (e *entry) compact(now float64) {
 	if x.refusal != nil && x.refusal.until <= now {
 		x.refusal = nil
 	}
-	if x.marks == nil && x.refusal == nil && x.pending == 0 && x.key == "" {
+	if x.marks == nil && x.refusal == nil && x.period == nil && x.pending == 0 && x.key == "" {
 		e.annex = nil
 	}
 }
@@ -234,6 +235,9 @@ func (e *entry) bytes() int64 {
 		size += unsafe.Sizeof(*x) + uintptr(cap(x.marks))*unsafe.Sizeof(mark{}) + uintptr(len(x.key))
 		if x.refusal != nil {
 			size += unsafe.Sizeof(*x.refusal)
+		}
+		if x.period != nil {
+			size += unsafe.Sizeof(*x.period) + 8 // as the allocator rounds it
 		}
 	}
 	return int64(size)

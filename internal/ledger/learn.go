@@ -14,7 +14,9 @@ func (s *shared) learn(op store.Op, ch *store.Charge, ln *Line, sent, now float6
 	}
 	k := kindOf(ch.Limit)
 	lasts := op == store.Take && lasting(ch, ln)
-	if k == uncounted || !lasts && (k == ban || ch.ResetAfter == 0 && s.book.find(counterOf(ch)) == nil) {
+	s.noteTime(ch, sent, now)
+	idle := ch.ResetAfter == 0 || ch.PeriodEnd != 0 && ch.Used+ch.Credit == 0 && ch.Alerted == 0
+	if k == uncounted || !lasts && (k == ban || idle && s.book.find(counterOf(ch)) == nil) {
 		return
 	}
 	e := s.book.open(counterOf(ch), ch.Shared, now)
@@ -25,7 +27,10 @@ func (s *shared) learn(op store.Op, ch *store.Charge, ln *Line, sent, now float6
 		if lasts {
 			e.remember(ch, sent, now)
 		}
-		if k != ban && (ch.BanLeft == 0 || s.recoverable != nil) {
+		if isQuota(ch.Limit) {
+			e.served = 0
+			s.learnPeriod(e, op, ch, sent, now)
+		} else if k != ban && (ch.BanLeft == 0 || s.recoverable != nil) {
 			e.served = 0
 			e.learnDecision(ch, s.usedOf(ch), sent, now)
 		}

@@ -10,6 +10,8 @@
 //   - It pays what is owed, and writes back what the store has lost (payment.go):
 //     before a request for that counter (catchup.go), or in the background (payer.go).
 //   - It gives back what the store took for a caller who was not served (settle.go).
+//
+// Quotas add periods (period.go), credits (credit.go) and alerts (alerts.go).
 package ledger
 
 import (
@@ -46,27 +48,36 @@ type Ledger struct {
 	shared *shared         // otherwise
 
 	neighbours *neighbours // with memory
+	alerts     alerts
 }
 
 // New returns a ledger over s. If s shares records, New waits for them.
 func New(s store.Store, c Config) *Ledger {
+	l := &Ledger{config: c}
+	l.alerts.log, l.alerts.claim = c.Log, l.claimAlert
 	if memory, ok := s.(*memstore.Store); ok {
-		l := &Ledger{config: c, memory: memory, neighbours: neighboursOf(memory)}
+		l.memory, l.neighbours = memory, neighboursOf(memory)
 		l.neighbours.join(c)
 		return l
 	}
-	l := &Ledger{config: c, shared: newShared(s, c)}
+	l.shared = newShared(s, c)
+	l.shared.alerts = &l.alerts
 	l.shared.join()
 	return l
 }
 
 // Decide answers r's charges, for [store.Take] or [store.Peek]. The error is
 // ctx's or a [*FailedClosed], and nothing stays charged then.
-func (l *Ledger) Decide(ctx context.Context, op store.Op, r *Request) error {
+func (l *Ledger) Decide(ctx context.Context, op store.Op, r *Request) (err error) {
 	if l.shared == nil {
-		return l.memory.Apply(ctx, op, r.Charges)
+		err = l.memory.Apply(ctx, op, r.Charges)
+	} else {
+		err = l.shared.decide(ctx, op, r)
 	}
-	return l.shared.decide(ctx, op, r)
+	if l.alerts.hooks.Load() != nil && err == nil {
+		l.alerts.seeAll(op, r)
+	}
+	return err
 }
 
 // Settle corrects the taken charges that are picked to their Final cost, even if
@@ -79,6 +90,9 @@ func (l *Ledger) Settle(ctx context.Context, r *Request, picked func(*store.Char
 	}
 	var err error
 	r.applyTo(inStore, taken, func(charges []store.Charge) { err = l.memory.Apply(ctx, store.Settle, charges) })
+	if l.alerts.hooks.Load() != nil {
+		l.alerts.seeAll(store.Settle, r)
+	}
 	return err
 }
 
@@ -120,8 +134,11 @@ func (l *Ledger) Ban(ctx context.Context, rule, key string, d time.Duration) {
 // Close pays what a shared store is owed, leaves its fleet and stops its use.
 // Later requests follow their failure mode.
 func (l *Ledger) Close() error {
-	if s := l.shared; s != nil && !s.closed.Swap(true) {
+	if s := l.shared; s == nil {
+		l.alerts.flush()
+	} else if !s.closed.Swap(true) {
 		s.close()
+		l.alerts.flush()
 		s.fleet.leave()
 	}
 	return nil

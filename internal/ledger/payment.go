@@ -54,7 +54,10 @@ func (s *shared) claim(p *payment, e *entry, now float64) {
 	t, first := e.terms.Value(), len(p.charges)
 	add := func(ch store.Charge, until, amount float64) {
 		ch.Rule, ch.Digest, ch.Limit, ch.Shared = t.rule, e.key, t.limit, t.shared
-		if k := e.kind(); k == sliding || k == fixed {
+		if its := e.period(); its != nil {
+			e.describePeriod(&ch, now)
+			ch.Anchor, ch.Age = its.anchor, duration(now-its.owedSince)
+		} else if k := e.kind(); k == sliding || k == fixed {
 			ch.Age = duration(e.window() - (until - now))
 		}
 		if e.annex != nil {
@@ -109,6 +112,12 @@ func (s *shared) claimOwed(e *entry, now float64, add func(ch store.Charge, unti
 func (e *entry) claimLost(now float64, add func(ch store.Charge, until, amount float64)) {
 	known, k := duration(now-e.synced), e.kind()
 	if e.idleAt() <= now {
+		return
+	}
+	if p := e.period(); p != nil {
+		if used := e.paid(now); used+p.credit > 0 || p.alerted > 0 {
+			add(store.Charge{Cost: int(used), Known: known}, 0, 0)
+		}
 		return
 	}
 	switch k {
@@ -208,7 +217,7 @@ func (s *shared) finish(p *payment, charges []store.Charge) {
 				m.receipt = ch.Receipt
 			}
 			if i == len(p.items)-1 || p.items[i+1].entry != e {
-				s.learnPaid(e, ch, now)
+				s.learnPaid(e, p, ch, now)
 				s.learned(e, p.sent, now)
 			}
 		})
@@ -216,10 +225,13 @@ func (s *shared) finish(p *payment, charges []store.Charge) {
 	}
 }
 
-func (s *shared) learnPaid(e *entry, ch *store.Charge, now float64) {
-	if s.recoverable == nil || e.kind() == ban {
+func (s *shared) learnPaid(e *entry, p *payment, ch *store.Charge, now float64) {
+	switch {
+	case isQuota(ch.Limit):
+		s.learnPeriod(e, p.op, ch, p.sent, now)
+	case s.recoverable == nil || e.kind() == ban:
 		e.until, e.synced = max(e.until, now+span(ch.Ban)), now
-	} else {
+	default:
 		e.learnUsage(float64(ch.Used), now+span(ch.ResetAfter), now)
 	}
 	if e.dropEmptyMarks(); e.annex != nil && !e.owes() {

@@ -29,7 +29,7 @@ func lasting(ch *store.Charge, ln *Line) bool {
 	switch ch.Verdict {
 	case store.Banned:
 		return true
-	case store.Exceeded, store.QueueFull:
+	case store.Exceeded, store.QueueFull, store.QuotaUsedUp:
 		return !ch.DryRun && !ch.Provisional && !ln.Settles && isLeaky(ch) == (ch.Verdict == store.QueueFull)
 	default:
 		return false
@@ -59,6 +59,9 @@ func (e *entry) repeatRefusal(ch *store.Charge, now float64) bool {
 	if e == nil || e.annex == nil || e.annex.refusal == nil || ch.DryRun || !ch.Limit.Admits(ch.Cost) {
 		return false
 	}
+	if e.period() != nil && float64(ch.Cost) > e.capacity(now) {
+		return false
+	}
 	r := e.annex.refusal
 	banned := r.banEnd > now
 	if r.until <= now || r.limit != ch.Limit || r.cost > max(ch.Cost, 1) || banned && ch.Ban == 0 || !banned && ch.MaxWait > r.maxWait {
@@ -68,6 +71,7 @@ func (e *entry) repeatRefusal(ch *store.Charge, now float64) bool {
 		Verdict: r.verdict, Remaining: r.remaining,
 		RetryAfter: duration(r.retryAt - now), ResetAfter: duration(r.resetAt - now), BanLeft: duration(r.banEnd - now),
 	}
+	e.describePeriod(ch, now)
 	return true
 }
 
@@ -78,7 +82,7 @@ func (r *Request) keepRefusals() bool {
 	mustAsk := false
 	for i := range r.Charges {
 		ch := &r.Charges[i]
-		mustAsk = mustAsk || !ch.Limit.Admits(ch.Cost) && !ch.DryRun || ch.StartsBan && ch.Verdict != store.Banned
+		mustAsk = mustAsk || !ch.Limit.Admits(ch.Cost) && !ch.DryRun || ch.StartsBan && ch.Verdict != store.Banned && !isQuota(ch.Limit)
 	}
 	if mustAsk {
 		r.unanswer(recalled)

@@ -91,6 +91,9 @@ func (e *entry) worth(now float64) float64 {
 		return 5
 	}
 	worth := e.used(now) / float64(t.limit.Capacity())
+	if p := e.period(); p != nil && p.credit > 0 {
+		return 5 // somebody has paid for it
+	}
 	if worth > 1-0.5/float64(t.limit.Capacity()) || e.annex != nil && e.annex.refusal != nil {
 		worth = 3
 	}

@@ -159,6 +159,7 @@ func (s *shared) settledLate(doubted []doubtedSettlement, known []store.Charge, 
 // learnSettled takes in a settlement that the store has made.
 func (s *shared) learnSettled(ch *store.Charge, sent, now float64) {
 	s.noteLoss(ch.Digest)
+	s.alerts.see(ch)
 	e := s.book.find(counterOf(ch))
 	if e == nil && isCounted(ch) && ch.Final > ch.Cost {
 		e = s.book.open(counterOf(ch), ch.Shared, now)
@@ -174,6 +175,8 @@ func (s *shared) learnSettled(ch *store.Charge, sent, now float64) {
 		// lowers what is known, and anything else only raises it.
 		used, until := float64(ch.Used), now+span(ch.ResetAfter)
 		switch {
+		case isQuota(ch.Limit):
+			s.learnPeriod(e, store.Settle, ch, sent, now)
 		case s.recoverable == nil:
 			e.correct(float64(ch.Final-ch.Cost), now)
 		case sent >= e.synced || (ch.Final < ch.Cost) == (used < e.paid(now)):

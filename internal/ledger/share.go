@@ -44,7 +44,7 @@ func (s share) begin() {
 
 // lone returns what would be left at t if this were the only instance.
 func (s share) lone(t float64) float64 {
-	return math.Floor(float64(s.limit().Capacity()) - s.used(t) + nearly)
+	return math.Floor(s.capacity(t) - s.used(t) + nearly)
 }
 
 // weight is how much a bucket is taken to lose for each token served here.
@@ -91,8 +91,9 @@ func (s share) judge(ch *store.Charge, now float64) (excess bool) {
 	}
 	room := s.room(now, ask)
 	ch.Result = store.Result{Remaining: int(max(room, 0)), ResetAfter: duration(s.idleAt() - now)}
+	s.describePeriod(ch, now)
 	switch {
-	case !ch.Limit.Admits(ch.Cost):
+	case !ch.Limit.Admits(ch.Cost), s.period() != nil && ask > s.capacity(now):
 		ch.Verdict = store.Never
 		return false
 	case room >= ask && s.delay(now) <= maxWait:
@@ -118,6 +119,9 @@ func (s share) judge(ch *store.Charge, now float64) (excess bool) {
 	if lone >= ask && s.delay(now) <= maxWait {
 		wait = min(wait, maxShareWait)
 	}
+	if lone < ask && s.period() != nil {
+		ch.Verdict, wait = store.QuotaUsedUp, s.until-now
+	}
 	if room < ask && room+s.pending() >= ask {
 		ch.Verdict, wait = store.Unsettled, min(wait, span(store.BusyHint))
 	}
@@ -128,7 +132,7 @@ func (s share) judge(ch *store.Charge, now float64) (excess bool) {
 	if s.until > now && (s.kind() == sliding || ch.Provisional) {
 		lone += s.others
 	}
-	return lone+s.pending() < ask
+	return lone+s.pending() < ask && s.period() == nil
 }
 
 // serve charges cost here, and owes it to the store. It returns when that cost

@@ -27,6 +27,7 @@ type shared struct {
 	clock  micros.Clock
 	health health
 	fleet  fleet
+	alerts *alerts
 	closed atomic.Bool
 
 	// One lock is enough: it is held for a fraction of what a call to the store costs.
@@ -34,6 +35,7 @@ type shared struct {
 	book     book
 	sweeper  *time.Timer
 	sweepDue float64
+	epoch    float64 // see storeEpoch
 
 	localBytes int64
 	measuredAt float64
@@ -93,6 +95,9 @@ func (s *shared) call(ctx context.Context, op store.Op, charges []store.Charge) 
 		bounded, cancel := ticks.WithTimeout(ctx, s.Timeout)
 		err = s.store.Apply(bounded, op, charges)
 		cancel()
+	}
+	if err == nil && s.recoverable == nil {
+		checkQuotas(op, charges)
 	}
 	first := err
 	for i := range charges {

@@ -22,6 +22,9 @@ func IsConcurrent(l store.Limit) bool { return l.Algorithm() == store.AlgConcurr
 // IsUnlimited reports whether l counts nothing.
 func IsUnlimited(l store.Limit) bool { return l.Algorithm() == store.AlgUnlimited }
 
+// IsQuota reports whether l counts by the calendar.
+func IsQuota(l store.Limit) bool { return l.Algorithm() == store.AlgCalendar }
+
 // IsRate reports whether l counts cost over time.
 func IsRate(l store.Limit) bool { return l.Window() > 0 }
 

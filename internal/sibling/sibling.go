@@ -55,6 +55,9 @@ type Meter interface {
 	// no Result, which is slow to copy.
 	Take(key string, limit *store.Limit, shared bool) (v store.Verdict, remaining int, retryAfter, resetAfter time.Duration, unixMicro int64)
 
+	// TakeQuota is Take for a quota, which has more to tell.
+	TakeQuota(key string, limit *store.Limit, shared bool) store.Result
+
 	// Counts returns how many charges it has taken and refused.
 	Counts() (taken, refused uint64)
 }

@@ -58,10 +58,10 @@ func (w *Waiter) before() (cost int, due time.Time) {
 }
 
 // competesFor reports whether those ahead are sure to use up the counter of a charge.
-// They may get an estimate back, and a leaky bucket's queue is the store's business.
+// They may get an estimate back, a quota may get a credit, and a leaky bucket's queue is the store's business.
 func (w *Waiter) competesFor(ch *store.Charge) bool {
 	return ch.Rule == w.line.counter.Rule && limitset.IsRate(ch.Limit) && !limitset.IsLeaky(ch.Limit) &&
-		!ch.Provisional && ch.Limit.Admits(ch.Cost)
+		!limitset.IsQuota(ch.Limit) && !ch.Provisional && ch.Limit.Admits(ch.Cost)
 }
 
 // split divides an amount that may be more than a limit holds into a part that the

@@ -37,6 +37,7 @@ type annex struct {
 	pending pending
 	reach   int64  // how long before its birth a charge may still get a refund
 	marks   []mark // from head on, oldest first
+	grant   *grant
 	head    int32
 	counted int32 // bytes
 }
@@ -108,6 +109,9 @@ func (c *counter) recount() int64 {
 	before := c.bytes()
 	if c.grown = false; c.annex != nil {
 		c.annex.counted = int32(annexBytes + uintptr(cap(c.annex.marks))*unsafe.Sizeof(mark{}))
+		if c.annex.grant != nil {
+			c.annex.counted += int32(unsafe.Sizeof(grant{}))
+		}
 	}
 	return c.bytes() - before
 }

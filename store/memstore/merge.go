@@ -54,7 +54,7 @@ func (c *counter) shrink(now int64) int64 {
 	} else if size := 1 << bits.Len(uint(len(listed)-1)); size < cap(x.marks) {
 		x.marks, x.head = append(make([]mark, 0, size), listed...), 0
 	}
-	if x.marks == nil && !c.owes && c.pendingAt(now) == 0 {
+	if x.marks == nil && x.grant == nil && !c.owes && c.pendingAt(now) == 0 {
 		c.annex = nil
 	}
 	c.recount()

@@ -34,6 +34,13 @@ func (m *meter) Take(key string, limit *store.Limit, shared bool) (store.Verdict
 	return ch.Verdict, ch.Remaining, ch.RetryAfter, ch.ResetAfter, ch.UnixMicro
 }
 
+func (m *meter) TakeQuota(key string, limit *store.Limit, shared bool) store.Result {
+	var ch store.Charge
+	ch.Key, ch.Limit, ch.Cost, ch.Shared = key, *limit, 1, shared
+	m.store.takeOne(m.ruleHash, &ch, m)
+	return ch.Result
+}
+
 // takeOne has nothing to order, and nothing to look at first. m may be nil.
 func (s *Store) takeOne(ruleHash uint64, ch *store.Charge, m *meter) {
 	step := step{store: s, op: store.Take, now: s.clock.Elapsed()}

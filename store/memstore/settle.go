@@ -8,6 +8,10 @@ import (
 // settle corrects one charge. Its Receipt is the time that it was taken, or 0 if
 // it was served without the store.
 func (s *step) settle(ch *store.Charge, hash uint64) {
+	if ch.Limit.Algorithm() == store.AlgCalendar && ch.Limit.Count() > 0 {
+		s.amendPeriod(ch, hash, false)
+		return
+	}
 	q, sh := new(quotaOf(ch.Limit)), s.store.shardOf(hash)
 	if q.n == 0 {
 		return

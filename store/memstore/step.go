@@ -20,13 +20,15 @@ func checkCharges(op store.Op, charges []store.Charge) error {
 	case store.Ban:
 		return nil
 	case store.Take, store.Peek, store.Settle:
+	case store.Credit, store.Alert:
+		return store.CheckQuotas(op, charges)
 	default:
 		return fmt.Errorf("memstore: there is no op %d", op)
 	}
 	for i := range charges {
 		switch ch := &charges[i]; ch.Limit.Algorithm() {
 		case store.AlgSlidingWindow, store.AlgSlidingLog, store.AlgFixedWindow,
-			store.AlgTokenBucket, store.AlgLeakyBucket, store.AlgConcurrent, store.AlgUnlimited:
+			store.AlgTokenBucket, store.AlgLeakyBucket, store.AlgConcurrent, store.AlgUnlimited, store.AlgCalendar:
 		default:
 			return fmt.Errorf("memstore: rule %q: there is no algorithm %d", ch.Rule, ch.Limit.Algorithm())
 		}
@@ -41,6 +43,12 @@ func (s *step) run(charges []store.Charge, hashes []uint64) {
 	case store.Settle:
 		for i := range charges {
 			s.settle(&charges[i], hashes[i])
+		}
+	case store.Credit:
+		s.credit(charges, hashes)
+	case store.Alert:
+		for i := range charges {
+			s.amendPeriod(&charges[i], hashes[i], false)
 		}
 	case store.Ban:
 		for i := range charges {
@@ -104,6 +112,10 @@ func (s *step) count(ch *store.Charge, hash uint64, take bool) (excess bool) {
 		} else {
 			ch.Verdict = store.Never
 		}
+		return false
+	}
+	if q.algorithm == store.AlgCalendar {
+		s.countPeriod(ch, q, sh, hash, take)
 		return false
 	}
 	cost, ask := float64(ch.Cost), float64(min(max(ch.Cost, 1), ch.Limit.Capacity()+1))

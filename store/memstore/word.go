@@ -25,9 +25,10 @@ type profile struct {
 
 const maxProfiles = 32 // they are searched one by one
 
-// pack returns c as a word, or 0 if it has more to remember than one request.
+// pack returns c as a word, or 0 if it has more to remember than one request, as a
+// quota has in oldest.
 func (sh *shard) pack(c *counter) word {
-	if c.used != 1 || c.born != c.at || c.owes || c.pending() != 0 || c.worth == worthPinned {
+	if c.used != 1 || c.born != c.at || c.oldest > c.at || c.owes || c.pending() != 0 || c.worth == worthPinned {
 		return 0
 	}
 	p := profile{c.expires - c.at, c.tag, c.worth}

@@ -8,12 +8,12 @@ import (
 
 // A packer holds what packing a script needs, and is reused.
 type packer struct {
-	twins                map[string]int // to an index of entries
-	records, sets, terms numbering
-	tails                []*call
-	times                []int
-	body                 []byte
-	lastUses             []int // by record: the byte of body that says when it can be closed
+	twins                       map[string]int // to an index of entries
+	records, sets, terms, dates numbering
+	tails                       []*call
+	times                       []int
+	body                        []byte
+	lastUses                    []int // by record: the byte of body that says when it can be closed
 }
 
 // A numbering numbers distinct texts from 1, as Lua does.
@@ -42,9 +42,15 @@ func (n *numbering) reset() {
 
 var packers = sync.Pool{New: func() any {
 	p := &packer{twins: map[string]int{}}
-	p.records.numbers, p.sets.numbers, p.terms.numbers = map[string]int{}, map[string]int{}, map[string]int{}
+	for _, n := range p.numberings() {
+		n.numbers = map[string]int{}
+	}
 	return p
 }}
+
+func (p *packer) numberings() [4]*numbering {
+	return [...]*numbering{&p.records, &p.sets, &p.terms, &p.dates}
+}
 
 // merge chains identical calls, and returns the first of each chain.
 func (p *packer) merge(calls []*call) []*call {
@@ -70,13 +76,16 @@ func (p *packer) merge(calls []*call) []*call {
 func (p *packer) addCharges(c *call, callers int) {
 	put, start := binary.LittleEndian.AppendUint16, len(p.body)
 	for rest := c.text; rest != ""; {
-		var terms, name, setName string
+		var terms, name, setName, dates string
 		terms, rest = cutField(rest)
 		name, rest = cutField(rest)
 		setName, rest = cutField(rest)
+		dates, rest = cutField(rest)
 		record, set := p.records.of(name), 0
 		if setName != "" {
 			set = p.sets.of(setName)
+		} else if dates != "" {
+			set = p.dates.of(dates)
 		}
 		p.body = append(put(put(put(put(p.body, uint16(record)), uint16(set)), uint16(p.terms.of(terms))), uint16(callers)), 0)
 
@@ -102,17 +111,18 @@ func (s *Store) pack(calls []*call) (keys []string, input []byte, entries []*cal
 		p.body[i] = 1
 	}
 
-	const roomForHeader, roomForTerms = 32, 120
-	input = s.appendClock(make([]byte, 0, roomForHeader+len(p.terms.texts)*roomForTerms+len(p.body)))
-	for _, n := range []*numbering{&p.records, &p.terms} {
+	const roomForHeader, roomForTerms, roomForDates = 48, 120, 24
+	input = s.appendClock(make([]byte, 0, roomForHeader+len(p.terms.texts)*roomForTerms+len(p.dates.texts)*roomForDates+len(p.body)))
+	for _, n := range []*numbering{&p.records, &p.dates, &p.terms} {
 		input = binary.LittleEndian.AppendUint16(input, uint16(len(n.texts)))
 	}
+	input = appendAllDates(input, p.dates.texts)
 	for _, terms := range p.terms.texts {
 		input = append(input, terms...)
 	}
 	keys = slices.Concat(p.records.texts, p.sets.texts)
-	p.records.reset()
-	p.sets.reset()
-	p.terms.reset()
+	for _, n := range p.numberings() {
+		n.reset()
+	}
 	return keys, append(input, p.body...), entries
 }

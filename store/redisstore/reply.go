@@ -19,6 +19,10 @@ const (
 	takenSize   = 2 * numberSize // the usual result
 	resultSize  = 9 * numberSize // any other, which begins with a negative number
 	amendedSize = 3 * numberSize
+
+	// Any result may follow a few numbers on a quota's period, which begin with periodMark.
+	periodSize = 5 * numberSize
+	periodMark = -100
 )
 
 var errBadReply = errors.New("redisstore: the script's reply is cut short")
@@ -38,7 +42,11 @@ func readReply(reply string, entries []*call) error {
 		return errBadReply
 	}
 	now, reply := numberAt(reply, 0), reply[numberSize:]
+	undated := reply == ""
 	for _, c := range entries {
+		for ; c != nil && undated; c = c.twin {
+			c.now, c.undated = now, true
+		}
 		for c != nil {
 			size, callers := c.resultsSize(reply), 1
 			if c.twin != nil {
@@ -62,23 +70,53 @@ func readReply(reply string, entries []*call) error {
 
 // resultsSize returns the length of c's results, with which reply begins.
 func (c *call) resultsSize(reply string) (size int) {
-	if !decides(c.op) {
-		return c.charges * amendedSize
+	next := func() int64 {
+		if size+numberSize > len(reply) {
+			return 0
+		}
+		return numberAt(reply[size:], 0)
 	}
 	for range c.charges {
-		if size+numberSize <= len(reply) && numberAt(reply[size:], 0) >= 0 {
+		if next() == periodMark {
+			size += periodSize
+		}
+		switch {
+		case !decides(c.op):
+			size += amendedSize
+		case next() >= 0:
 			size += takenSize
-		} else {
+		default:
 			size += resultSize
 		}
 	}
 	return size
 }
 
+// cutPeriod cuts off what may come before a result.
+func cutPeriod(reply string) (period, rest string) {
+	if numberAt(reply, 0) != periodMark {
+		return "", reply
+	}
+	return reply[:periodSize], reply[periodSize:]
+}
+
+// readPeriod completes a quota's result. If the script has told nothing, it has no
+// credit and no alert, and ResetAfter is the end of its period.
+func (c *call) readPeriod(ch *store.Charge, period string) {
+	if period == "" {
+		ch.PeriodEnd = c.now + ch.ResetAfter.Microseconds()
+		return
+	}
+	ch.Credit, ch.Alerted, ch.PeriodEnd = int(numberAt(period, 1)), uint16(numberAt(period, 2)), numberAt(period, 3)
+	ch.ResetAfter = max(ch.ResetAfter, micros.Duration(ch.PeriodEnd-c.now))
+}
+
 // results copies an answered call's results into its charges.
 func (c *call) results(charges []store.Charge) error {
 	switch {
 	case c.err != nil:
+	case c.undated:
+		return errDates
 	case decides(c.op):
 		c.decided(charges)
 	default:
@@ -92,7 +130,10 @@ func (c *call) decided(charges []store.Charge) {
 	r := c.reply
 	for i := range slices.Backward(charges) {
 		ch := &charges[i]
-		if first := int(numberAt(r, 0)); first >= 0 {
+		var period string
+		period, r = cutPeriod(r)
+		first := int(numberAt(r, 0))
+		if first >= 0 {
 			ch.Result = store.Result{Taken: true, Remaining: first, Used: ch.Limit.Capacity() - first, ResetAfter: durationAt(r, 1), Receipt: c.now}
 			r = r[takenSize:]
 		} else {
@@ -101,6 +142,11 @@ func (c *call) decided(charges []store.Charge) {
 				ResetAfter: durationAt(r, 4), RetryAfter: durationAt(r, 5), Delay: durationAt(r, 6), BanLeft: durationAt(r, 7), Receipt: numberAt(r, 8),
 			}
 			r = r[resultSize:]
+		}
+		if isQuota(ch.Limit) && ch.Limit.Count() > 0 {
+			if c.readPeriod(ch, period); first >= 0 {
+				ch.Used += ch.Credit
+			}
 		}
 		if ch.Taken && ch.Limit.Count() > 0 {
 			ch.Provisional = ch.Provisional || int64(ch.Remaining) < c.pendingBelow(ch)
@@ -111,10 +157,22 @@ func (c *call) decided(charges []store.Charge) {
 }
 
 func (c *call) amended(charges []store.Charge) {
+	rest := c.reply
 	for i := range charges {
-		ch, r := &charges[i], c.reply[i*amendedSize:]
-		if ch.Err = nil; c.op == store.Settle || c.op == store.Restore {
-			ch.Used, ch.ResetAfter, ch.Receipt = int(numberAt(r, 0)), durationAt(r, 1), numberAt(r, 2)
+		ch := &charges[i]
+		period, r := cutPeriod(rest)
+		if ch.Err, rest = nil, r[amendedSize:]; c.op == store.Ban || c.op == opRenew {
+			continue
+		}
+		if c.op == store.Credit || c.op == store.Alert {
+			if ch.Taken = numberAt(period, 4) == 1; !isQuota(ch.Limit) {
+				ch.Result = store.Result{Taken: ch.Taken, BanLeft: durationAt(r, 1)}
+				continue
+			}
+		}
+		ch.Used, ch.ResetAfter, ch.Receipt = int(numberAt(r, 0)), durationAt(r, 1), numberAt(r, 2)
+		if period != "" {
+			c.readPeriod(ch, period)
 		}
 	}
 }

@@ -71,7 +71,7 @@ func (s *Store) step(r request, sharded bool, charges []store.Charge, digests []
 		s.confirming[tagOf(digests[0])].CompareAndSwap(confirming, nil)
 		confirming = nil
 	}
-	for {
+	for datings := 1; ; {
 		s.leases.before(r.op, charges)
 		c := s.newCall(r.op, r.early, charges, digests)
 		c.begun, c.sharded = r.begun, sharded
@@ -84,6 +84,9 @@ func (s *Store) step(r request, sharded bool, charges []store.Charge, digests []
 		}
 		switch {
 		case errors.Is(err, store.ErrLost) && r.begun.IsZero():
+		case errors.Is(err, errDates) && datings < maxDatings:
+			s.learnTime(c)
+			datings++
 		case err != nil:
 			return err
 		case confirming != nil && decides(r.op) && refusalOf(charges) == store.Unsettled:

@@ -129,7 +129,7 @@ func (s *Store) undo(r request, p part, given []store.Charge) {
 	for j, i := range p.indexes {
 		ch := &p.charges[j]
 		if ch.Taken && ch.Limit.Count() > 0 {
-			ch.Remaining, ch.Used = min(ch.Remaining+costOf(ch), ch.Limit.Capacity()), max(ch.Used-costOf(ch), 0)
+			ch.Remaining, ch.Used = min(ch.Remaining+costOf(ch), ch.Granted().Capacity()), max(ch.Used-costOf(ch), 0)
 		}
 		ch.Taken, ch.Provisional = false, given[i].Provisional
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/weir/weir/internal/calendar"
 	"github.com/weir/weir/internal/micros"
 	"github.com/weir/weir/store"
 )
@@ -30,15 +31,19 @@ var traits = [math.MaxUint8 + 1]struct {
 	store.AlgLeakyBucket:   {1, false},
 	store.AlgConcurrent:    {3, false},
 	store.AlgUnlimited:     {1, true},
+	store.AlgCalendar:      {1, true},
 }
 
 // opWeights says how many times as long as a Take each op that the script has may run.
-var opWeights = [math.MaxUint8 + 1]int{store.Take: 1, store.Peek: 1, store.Settle: 2, store.Ban: 1, store.Restore: 4, opRenew: 1}
+var opWeights = [math.MaxUint8 + 1]int{store.Take: 1, store.Peek: 1, store.Settle: 2, store.Ban: 1, store.Restore: 4, store.Credit: 2, store.Alert: 2, opRenew: 1}
 
 // checkCharges returns an error if the script lacks the op or an algorithm.
 func checkCharges(op store.Op, charges []store.Charge) error {
 	if opWeights[op] == 0 {
 		return fmt.Errorf("redisstore: there is no op %d", op)
+	}
+	if op == store.Credit || op == store.Alert {
+		return store.CheckQuotas(op, charges)
 	}
 	for i := range charges {
 		if ch := &charges[i]; op != store.Ban && traits[ch.Limit.Algorithm()].weight == 0 {
@@ -58,17 +63,18 @@ type call struct {
 	weight    int  // how long it may take Redis, in plain charges
 	mergeable bool // the script can answer identical calls in one go
 
-	// text is each charge's terms, record name and sorted set's name. Each of
+	// text is each charge's terms, record name, sorted set's name and dates. Each of
 	// these follows its length.
 	text string
 
 	journey
 
-	twin  *call // the next identical call of the batch
-	reply string
-	now   int64
-	later int // how many identical calls were taken after this one
-	err   error
+	twin    *call // the next identical call of the batch
+	reply   string
+	now     int64
+	later   int  // how many identical calls were taken after this one
+	undated bool // the script ran nothing, for want of the right dates
+	err     error
 }
 
 func costOf(ch *store.Charge) int {
@@ -116,6 +122,10 @@ func (s *Store) newCall(op store.Op, early bool, charges []store.Charge, digests
 			b = appendSetSuffix(append(b, b[start:end]...), ch.Limit)
 			binary.LittleEndian.PutUint16(b[end:], uint16(len(b)-end-2))
 		}
+		if end, b = len(b), append(b, 0, 0); isQuota(ch.Limit) {
+			b = s.appendDates(b, tag, ch)
+			binary.LittleEndian.PutUint16(b[end:], uint16(len(b)-end-2))
+		}
 	}
 	c.text = string(b)
 	return c
@@ -146,6 +156,10 @@ func (s *Store) appendTerms(b []byte, c *call, ch *store.Charge, more bool) []by
 		receipt = ch.Receipt
 	}
 	switch {
+	case kind == store.AlgCalendar:
+		if asked = max(cost, 1); !decides(op) {
+			span = ch.PeriodEnd
+		}
 	case kind == store.AlgConcurrent:
 		span = micros.Of(s.leases.length)
 	case kind == store.AlgLeakyBucket && op == store.Settle:
@@ -161,7 +175,12 @@ func (s *Store) appendTerms(b []byte, c *call, ch *store.Charge, more bool) []by
 	if decides(op) {
 		return b
 	}
-	return appendDoubles(b, int64(ch.Final), max(ch.Age.Microseconds(), 0), micros.Of(max(ch.Known, 0)))
+	b = appendDoubles(b, int64(ch.Final), max(ch.Age.Microseconds(), 0), micros.Of(max(ch.Known, 0)))
+	if op == store.Restore && isQuota(l) {
+		began := calendar.Around(l.Window(), ch.Anchor, ch.PeriodEnd-1)[1]
+		b = appendDoubles(b, int64(ch.Credit), int64(ch.Alerted), began)
+	}
+	return b
 }
 
 func flag(set bool) byte {

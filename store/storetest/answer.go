@@ -17,6 +17,7 @@ type answer struct {
 var verdictNames = map[store.Verdict]string{
 	store.Fits: "Fits", store.Exceeded: "Exceeded", store.Never: "Never",
 	store.Banned: "Banned", store.QueueFull: "QueueFull", store.Busy: "Busy", store.Unsettled: "Unsettled",
+	store.QuotaUsedUp: "QuotaUsedUp",
 }
 
 func (a answer) expect(holds bool, format string, args ...any) answer {
@@ -71,5 +72,6 @@ func (a answer) settle(final int) {
 	a.Final = final
 	after := a.scene.apply(store.Settle, a.Charge)[0]
 	after.Used, after.ResetAfter = a.Used, a.ResetAfter // which a Recoverable store brings up to date
+	after.Credit, after.Alerted, after.PeriodEnd = a.Credit, a.Alerted, a.PeriodEnd
 	after.expect(after.Result == a.Result, "Settle to leave the Result as %+v", a.Result)
 }

@@ -61,8 +61,10 @@ func (s *scene) play(c check) error {
 func (s *scene) failf(format string, args ...any) {
 	s.late = s.advance == nil && time.Since(s.start)-s.planned >= s.slack
 	s.failure = fmt.Errorf("%s: %v in: %s", checkLine(), s.planned, fmt.Sprintf(format, args...))
-	runtime.Goexit()
+	s.end()
 }
+
+func (*scene) end() { runtime.Goexit() }
 
 // checkLine returns the line of the check that is running.
 func checkLine() string {

@@ -4,6 +4,8 @@
 // its time. Each check is a subtest. The checks run side by side under rule
 // names of their own, so newStore may be called from several goroutines, may
 // return the same store every time, and must not empty a shared database.
+//
+// A store may leave quotas out, if it fails their charges with an error.
 package storetest
 
 import (
@@ -100,6 +102,6 @@ func checks() []check {
 	return slices.Concat(
 		countingChecks(), windowChecks(), bucketChecks(), leakyChecks(), concurrentChecks(),
 		changeChecks(), decisionChecks(), settleChecks(), lateChecks(), unsettledChecks(),
-		banChecks(), identityChecks(), raceChecks(),
+		quotaChecks(), banChecks(), identityChecks(), raceChecks(),
 	)
 }

@@ -1,13 +1,14 @@
--- The ops that decide nothing: Settle, Ban, Restore and the renewal of a lease.
+-- The ops that decide nothing: Settle, Ban, Restore, Credit, Alert and the renewal of a lease.
 local counter, record, reply = require('counter'), require('record'), require('reply')
 
-local SETTLE, BAN, RESTORE, RENEW = 2, 3, 4, 255
+local SETTLE, BAN, RESTORE, CREDIT, RENEW = 2, 3, 4, 5, 255
 
 -- amend carries out q.op on one charge.
 local function amend(q, key, set)
   local op, algorithm = q.op, q.algorithm
   if op == BAN then return reply.amended(0, (require('ban').impose(key, q.ban or 0)), 0) end
   if op == RESTORE and not q.shape then return reply.amended(0, require('restore').ban(q, key), 0) end
+  if op == CREDIT or algorithm and q.calendar then return require('period')(q, key, set) end
   if not algorithm then return reply.amended(0, 0, q.receipt) end
 
   local c, receipt = record.open(key, q.shape, set), q.receipt

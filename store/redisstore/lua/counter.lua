@@ -3,7 +3,7 @@
 --
 --   now             the time on its own clock, which never steps back
 --   text, from, to  its marks are those bytes of text, followed by added
---   set             the name of its sorted set, or false
+--   set             the name of its sorted set, or false; but see calendar.lua
 --   companion       see companion.lua; false if it has none
 --   dirty           it must be written
 local pack, unpackAt, sub = struct.pack, struct.unpack, string.sub
@@ -15,7 +15,8 @@ local MAX_LIFE = 2 * MAX_SPAN -- anything longer is damage
 local function new()
   return {
     shape = 0, expires = 0, born = 0, at = 0, used = 0, older = 0, width = 0, debt = 0, pending = 0, skew = 0,
-    now = 0, text = '', from = 1, to = 0, added = '', set = false, companion = false, dirty = false, next = false, soleExpiry = false,
+    now = 0, ends = 0, text = '', from = 1, to = 0, added = '', set = false, companion = false,
+    dirty = false, next = false, soleExpiry = false,
   }
 end
 

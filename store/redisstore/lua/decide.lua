@@ -19,7 +19,7 @@ local function judge(q, key, c, verdict, left, wait)
   local excess = verdict == 'QueueFull' or verdict == 'Exceeded' and not q.algorithm.paced
   if q.never then
     verdict, wait, excess = 'Never', 0, false
-  elseif excess and c.pending > 0 and wouldFit(c, q, left) then
+  elseif (excess or verdict == 'QuotaUsedUp') and c.pending > 0 and wouldFit(c, q, left) then
     verdict, wait, excess = 'Unsettled', math.min(wait, BUSY_HINT), false
   end
   local banLeft = q.ban and require('ban').left(key) or 0
@@ -69,17 +69,22 @@ local function decide(q, key, set, last, position, callers, take, fitting, readC
       cost = cost * fitting
       algorithm.add(c, q, cost)
       left = left > cost and left - cost or 0
-      if left < q.pendingBelow then require('pending').add(c, cost) end
+      if left < q.pendingBelow then
+        require('pending').add(c, cost)
+        if q.calendar then c.older = c.older + cost end
+      end
       local expires = algorithm.expiry(c, q)
       c.expires, c.dirty, resetAfter = expires, true, expires - now
     else
-      local expires = c.used + c.debt > 0 and algorithm.expiry(c, q) or now
+      local expires = (c.used + c.debt > 0 or q.calendar and c.from <= c.to) and algorithm.expiry(c, q) or now
       if q.takes and expires ~= c.expires then c.dirty = true end -- the limit has changed
       c.expires, resetAfter, left = expires, expires - now, left > 0 and left or 0
     end
   end
 
-  if taken and c and c.skew == 0 and not algorithm.longReply then
+  local short = taken and c and c.skew == 0 and not algorithm.longReply
+  if q.calendar and c and not (short and resetAfter > 0 and c.from > c.to) then algorithm.tell(c) end
+  if short then
     replyTaken(left, resetAfter)
   else
     local receipt = verdict == 'Fits' and c and c.now or 0

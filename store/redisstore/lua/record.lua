@@ -66,6 +66,7 @@ local function open(key, shape, set)
   while c do
     if c.shape == shape then
       if c.expires <= c.now then counter.blank(c, now) end
+      c.set = set
       return c
     end
     c = c.next
@@ -135,7 +136,9 @@ local function close(key)
   while c do
     if c.dirty then
       changes, changed = changes + 1, c
-      if c.set then call('PEXPIRE', c.set, c.expires > c.now and milliseconds(math.min(c.expires - c.now, counter.MAX_LIFE)) or 0) end
+      if c.set and c.shape % 8 ~= 7 then
+        call('PEXPIRE', c.set, c.expires > c.now and milliseconds(math.min(c.expires - c.now, counter.MAX_LIFE)) or 0)
+      end
     end
     last, c = c, c.next
   end

@@ -13,11 +13,17 @@ local verdicts -- by store.Verdict
 
 -- result is any other answer to a Take or Peek. It begins with a negative number.
 local function result(verdict, isTaken, left, used, resetAfter, wait, delay, banLeft, receipt)
-  verdicts = verdicts or {Fits = 0, Exceeded = 1, Never = 2, Banned = 3, QueueFull = 4, Busy = 5, Unsettled = 6}
+  verdicts = verdicts or {Fits = 0, Exceeded = 1, Never = 2, Banned = 3, QueueFull = 4, Busy = 5, Unsettled = 6, QuotaUsedUp = 7}
   local list, n = numbers, count
   list[n + 1], list[n + 2], list[n + 3], list[n + 4] = -1 - verdicts[verdict], isTaken and 1 or 0, left, used
   list[n + 5], list[n + 6], list[n + 7], list[n + 8], list[n + 9] = resetAfter, wait, delay, banLeft, receipt
   count = n + 9
+end
+
+-- period comes before a quota's result. isTaken is for Credit and Alert.
+local function period(credit, alerted, ends, isTaken)
+  local list, n = numbers, count
+  list[n + 1], list[n + 2], list[n + 3], list[n + 4], list[n + 5], count = -100, credit, alerted, ends, isTaken and 1 or 0, n + 5
 end
 
 -- round says how many of several identical callers the results before it are for.
@@ -37,4 +43,4 @@ local function text()
   return packed
 end
 
-return {start = start, taken = taken, result = result, round = round, amended = amended, text = text}
+return {start = start, taken = taken, result = result, period = period, round = round, amended = amended, text = text}

@@ -17,6 +17,7 @@ local function algorithmOf(number)
   if number == 5 then return require('leaky') end
   if number == 6 then return require('concurrent') end
   if number == 7 then return false end
+  if number == 8 then return require('calendar') end
   error('weir: the script has no algorithm ' .. number)
 end
 
@@ -28,13 +29,17 @@ local function read(input, position)
   local algorithm = algorithmOf(number)
   local q = {
     op = op, takes = op == 0, decides = op == 0 or op == 1, more = more == 1, never = never == 1,
-    algorithm = n > 0 and algorithm, shape = algorithm and 8 * window + number,
+    algorithm = n > 0 and algorithm, shape = algorithm and 8 * window + (number < 7 and number or 7),
     window = number <= 2 and window + span or window, holds = number == 4 and span > 0, -- span is a Hold
     slice = slice, n = n, capacity = capacity, rate = rate,
     cost = cost, asked = asked, span = span, receipt = receipt,
     pendingBelow = pendingBelow, dryRun = dryRun == 1, ban = ban > 0 and ban, startsBan = startsBan == 1,
   }
   if not q.decides then q.final, q.age, q.known, following = struct.unpack('<ddd', input, following) end
+  if number == 8 then
+    q.calendar, q.input = true, input
+    if op == 4 then q.credit, q.alerted, q.began, following = struct.unpack('<ddd', input, following) end -- Restore
+  end
   return q, following
 end
 

@@ -1,0 +1,78 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/weir/weir/internal/keytext"
+	"github.com/weir/weir/internal/limitset"
+	"github.com/weir/weir/store"
+)
+
+// A Credit is a top-up of one key's quota.
+type Credit struct {
+	Rule, Key string
+	Amount    int
+
+	// ID, if not empty, makes the credit count once for the key, however often it is
+	// given in the next 90 days. Use the payment's id. Only a hash of it is stored.
+	ID string
+}
+
+// Credit adds to the running period of the rule's longest [Daily], [Weekly] or [Monthly]
+// limit, and ends with that period. It survives a change of plan, and first covers any
+// overage. After an error, give it again. [Limiter.Reset] forgets it, but not its ID.
+func (l *Limiter) Credit(ctx context.Context, c Credit) error {
+	r, err := l.findRule(c.Rule)
+	if err != nil {
+		return err
+	}
+	switch {
+	case c.Amount < 0 || int64(c.Amount) > store.MaxCredit:
+		return ruleError(r.Name, fmt.Errorf("a credit must be from 0 to %d, got %d; to take allowance away use an override", store.MaxCredit, c.Amount))
+	case c.Key == "" && r.Key != nil:
+		return ruleError(r.Name, errors.New("a credit needs a key; set Credit.Key"))
+	case r.scope == Instance:
+		return ruleError(r.Name, errors.New("an Instance rule counts in each process, and a credit would reach only this one; leave Scope out"))
+	}
+	a, key, s := l.begin(peeks|canQueue), keytext.Bounded(r.typedKey(c.Key)), r.settings.Load()
+	defer l.end(a)
+	if err := a.addRule(r, &Call{Key: key}, nil); err != nil {
+		return ruleError(r.Name, err)
+	}
+	ch, err := limitset.Creditable(a.Charges, s.limits, s.plans)
+	if err != nil {
+		return ruleError(r.Name, err)
+	}
+	ch.Rule, ch.Key, ch.Shared = r.Name, r.keyOf(&Call{Key: key}, nil), r.scope == Shared
+	return unavailable(l.ledger.Credit(ctx, &ch, c.Amount, c.ID))
+}
+
+// A QuotaAlert says that a key's settled usage has reached a share of a quota.
+type QuotaAlert struct {
+	Rule      string
+	Key       Key
+	Percent   int
+	Limit     Limit // with any credit
+	Used      int
+	PeriodEnd time.Time
+}
+
+// OnQuota has hook called when a key's settled usage reaches percent of a [Daily], [Weekly]
+// or [Monthly] limit and its credit, until remove is called. That happens once for each
+// key, limit and period, on one instance, so every instance should ask for the same shares.
+//
+// The hook runs in the background, and a panic in it is logged. Dry runs and Instance
+// rules raise no alerts. percent is from 1 to 1000.
+func (l *Limiter) OnQuota(percent int, hook func(QuotaAlert)) (remove func()) {
+	if hook == nil || percent < 1 || percent > 1000 {
+		panic(fmt.Sprintf("weir: OnQuota needs a function and a percentage from 1 to 1000, such as 80; got %d", percent))
+	}
+	return l.ledger.OnQuota(percent, func(ch store.Charge) {
+		if r, err := l.findRule(ch.Rule); err == nil {
+			hook(QuotaAlert{r.Name, r.shown(ch.Key), percent, ch.Granted(), ch.Used, time.UnixMicro(ch.PeriodEnd).In(ch.Anchor.Location())})
+		}
+	})
+}
