@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"hash/maphash"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -23,6 +24,10 @@ type Entry struct {
 	Filter uint32        `json:"filter,omitempty"`
 	Label  string        `json:"label,omitempty"` // the key as it may be shown
 	Limits []store.Limit `json:"limits"`
+
+	// Exact is set in a record whose limits have a quota. Limits then has a fixed window
+	// in its place, since a release without quotas would ignore the whole override.
+	Exact []store.Limit `json:"exact,omitempty"`
 
 	Expires time.Time `json:"-"` // zero: never
 
@@ -50,7 +55,13 @@ func (e *Entry) ID() string {
 
 // Record returns e as it is published. A record with only the ID clears it.
 func (e *Entry) Record() (store.Record, error) {
-	data, err := json.Marshal(e)
+	stored := &Entry{Rule: e.Rule, Plan: e.Plan, Digest: e.Digest, Filter: e.Filter, Label: e.Label, Limits: slices.Clone(e.Limits)}
+	for i, l := range e.Limits {
+		if l.Algorithm() == store.AlgCalendar {
+			stored.Limits[i], stored.Exact = store.FixedWindow(l.Count(), l.Window()), e.Limits
+		}
+	}
+	data, err := json.Marshal(stored)
 	return store.Record{ID: e.ID(), Data: string(data), Expires: e.Expires}, err
 }
 
@@ -63,6 +74,9 @@ func decode(record store.Record) (rule string, e *Entry, err error) {
 	e = &Entry{Expires: record.Expires}
 	if err := json.Unmarshal([]byte(record.Data), e); err != nil {
 		return rule, nil, err
+	}
+	if e.Exact != nil {
+		e.Limits, e.Exact = e.Exact, nil
 	}
 	digest, err := hex.DecodeString(e.Digest)
 	copy(e.digest[:], digest)

@@ -23,6 +23,7 @@ var calls = map[string]call{
 	"overrides": get((*dashboard).listOverrides),
 	"lookup":    post((*dashboard).lookup, "rule", "key", "handle", "plan"),
 	"reset":     post((*dashboard).reset, "rule", "key", "handle"),
+	"credit":    post((*dashboard).credit, "rule", "key", "handle", "amount", "id"),
 	"block":     post((*dashboard).block, "rule", "key", "handle", "plan", "all_keys", "for", "confirm"),
 	"override":  post((*dashboard).override, "rule", "key", "handle", "plan", "all_keys", "limits", "for", "confirm"),
 	"clear":     post((*dashboard).clear, "rule", "key", "handle", "plan", "all_keys", "id"),

@@ -19,6 +19,7 @@ type change struct {
 	Action string `json:"action"`
 	target
 	Limits []core.Limit `json:"limits,omitempty"`
+	Amount *int         `json:"amount,omitempty"`
 	For    string       `json:"for,omitempty"`
 	Found  *bool        `json:"found,omitempty"` // there was something to reset or clear
 }
@@ -148,6 +149,9 @@ func (d *dashboard) apply(r *http.Request, c change, do func(context.Context) er
 	}
 	if c.Limits != nil {
 		log = log.With("limits", fmt.Sprint(c.Limits), "for", cmp.Or(c.For, "until cleared"))
+	}
+	if c.Amount != nil {
+		log = log.With("amount", *c.Amount)
 	}
 	err := do(ctx)
 	if err == nil {

@@ -25,6 +25,7 @@ type input struct {
 	Plan    string   `json:"plan"`
 	AllKeys bool     `json:"all_keys"`
 	ID      string   `json:"id"`
+	Amount  *int     `json:"amount"`
 	Limits  []string `json:"limits"`
 	For     string   `json:"for"`
 	Confirm bool     `json:"confirm"`
@@ -50,7 +51,7 @@ func readInput(body io.Reader, fields []string) (in input, err error) {
 	}
 	err = json.Unmarshal(data, &in)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf(`%q has the wrong type; "limits" is a list of strings, "all_keys" and "confirm" are true or false, and the rest are strings`, wrong.Field)
+		err = fmt.Errorf(`%q has the wrong type; "limits" is a list of strings, "amount" is a whole number, "all_keys" and "confirm" are true or false, and the rest are strings`, wrong.Field)
 	}
 	return in, err
 }
