@@ -15,16 +15,17 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir/weir/bench/internal/earlier"
 	"github.com/weir/weir/bench/internal/measure"
 	"github.com/weir/weir/bench/internal/report"
 	"github.com/weir/weir/bench/internal/rows"
 )
 
 type options struct {
-	bench                 rows.Bench
-	pattern, profile, svg string
-	rounds                int
-	wide, wrk, list, all  bool
+	bench                         rows.Bench
+	pattern, profile, svg, beside string
+	rounds                        int
+	wide, wrk, list, all          bool
 }
 
 func main() {
@@ -40,9 +41,10 @@ func parse(args []string) (*options, error) {
 	flags.StringVar(&o.pattern, "rows", "", "run only the rows whose name matches this `regexp`, in either case")
 	flags.IntVar(&o.rounds, "rounds", 5, "how often to measure each limiter")
 	flags.DurationVar(&o.bench.Time, "time", 200*time.Millisecond, "the length of one measurement")
-	flags.BoolVar(&o.all, "peers", false, "show every peer, not only the fastest")
+	flags.BoolVar(&o.all, "peers", false, "show every peer, and run the slow ones in every round too")
 	flags.StringVar(&o.profile, "cpuprofile", "", "run no peers, and write a CPU profile to this `file`")
 	flags.StringVar(&o.svg, "svg", "", "write a chart of the ratios to this `file`")
+	flags.StringVar(&o.beside, "beside", "", "also run each row on weir as it was at this git `commit`")
 	flags.BoolVar(&o.wide, "wide", false, "time every limit, key function and rule feature instead")
 	flags.BoolVar(&o.wrk, "wrk", false, "load a real server with wrk instead")
 	flags.BoolVar(&o.list, "list", false, "print the rows' names, and run nothing")
@@ -81,6 +83,11 @@ func (o *options) rows() ([]measure.Row, error) {
 	return all, nil
 }
 
+// sharedFlags returns the flags that make an earlier commit's bench do the same work.
+func (o *options) sharedFlags() []string {
+	return []string{fmt.Sprint("-wide=", o.wide), fmt.Sprint("-wrk=", o.wrk), fmt.Sprint("-quick=", o.bench.Quick), fmt.Sprint("-time=", o.bench.Time)}
+}
+
 func run(args []string, out io.Writer) (err error) {
 	o, err := parse(args)
 	if err != nil {
@@ -98,6 +105,16 @@ func run(args []string, out io.Writer) (err error) {
 	}
 	defer func() { err = errors.Join(err, o.bench.Close()) }()
 
+	if o.beside != "" {
+		old, err := earlier.Build(o.beside)
+		if err != nil {
+			return err
+		}
+		defer old.Remove()
+		if err := old.Join(chosen, o.sharedFlags()); err != nil {
+			return err
+		}
+	}
 	entrants := measure.Everybody
 	if o.profile != "" {
 		entrants = measure.Weir | measure.Bare
@@ -122,7 +139,7 @@ func run(args []string, out io.Writer) (err error) {
 func (o *options) tabulate(out io.Writer, chosen []measure.Row, entrants measure.Class) (scores []measure.Score, failed error) {
 	fmt.Fprint(out, report.TableHead)
 	for _, row := range chosen {
-		result, err := measure.Run(row, o.rounds, entrants)
+		result, err := measure.Run(row, o.rounds, entrants, o.all)
 		if err != nil {
 			fmt.Fprintf(out, "| %s | **failed** | | | | | | |\n", row.Name)
 			failed = errors.Join(failed, err)

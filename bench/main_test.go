@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -75,12 +76,23 @@ func TestProfileRunsNoPeer(t *testing.T) {
 	}
 }
 
+func TestBesideAnEarlierCommit(t *testing.T) {
+	if err := exec.Command("git", "rev-parse", "HEAD").Run(); err != nil && os.Getenv("CI") == "" {
+		t.Skip("this is not a git checkout")
+	}
+	table := bench(t, "-wide", "-rows=^memory, breaker$", "-beside=HEAD")
+	if !regexp.MustCompile(`\| Memory, Breaker: beside HEAD \| [\d.]+ .s \| weir at HEAD \| [\d.]+ .s \| [\d.]+×`).MatchString(table) {
+		t.Errorf("no line compares the two:\n%s", table)
+	}
+}
+
 func TestMistakes(t *testing.T) {
 	for arg, want := range map[string]string{
-		"-rows=(":       "-rows",
-		"-rows=nothing": "no row matches",
-		"-rounds=0":     "must be positive",
-		"gin":           "unexpected argument",
+		"-rows=(":                "-rows",
+		"-rows=nothing":          "no row matches",
+		"-rounds=0":              "must be positive",
+		"-beside=no-such-commit": "git",
+		"gin":                    "unexpected argument",
 	} {
 		if err := run([]string{arg}, new(strings.Builder)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want an error with %q", arg, err, want)

@@ -30,7 +30,10 @@ type Load struct {
 	Refused bool
 
 	Warm, Time time.Duration
-	Pause      time.Duration // after each request
+
+	// Offered, if set, is the requests a second that all callers make between them.
+	// One who has been held up catches up afterwards.
+	Offered float64
 
 	// Counters, if set, reads running totals. The sample gets their growth per request.
 	Counters func() (Sample, error)
@@ -112,10 +115,15 @@ func (l Load) prime(calls []Call) error {
 func (l Load) drive(calls []Call, d time.Duration) (float64, error) {
 	var stop atomic.Bool
 	var total atomic.Int64
+	start := time.Now()
 	defer time.AfterFunc(d, func() { stop.Store(true) }).Stop()
 	err := together(calls, func(caller int, call Call) error {
 		client := caller * l.Clients / len(calls)
 		for made := int64(1); ; made++ {
+			if l.Offered > 0 {
+				turn := float64(int(made-1)*len(calls) + caller)
+				time.Sleep(time.Duration(turn/l.Offered*1e9) - time.Since(start))
+			}
 			if allowed, err := call(client); allowed == l.Refused || err != nil {
 				return wrong(allowed, err)
 			}
@@ -125,9 +133,6 @@ func (l Load) drive(calls []Call, d time.Duration) (float64, error) {
 			}
 			if client++; client == l.Clients {
 				client = 0
-			}
-			if l.Pause > 0 {
-				time.Sleep(l.Pause)
 			}
 		}
 	})

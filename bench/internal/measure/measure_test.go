@@ -36,7 +36,7 @@ func TestRoundsRotateAndRatiosArePaired(t *testing.T) {
 				entrant("h", measure.FewerHeaders, 4, 8, 16),
 			}
 		},
-	}, 3, measure.Everybody)
+	}, 3, measure.Everybody, true)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -101,5 +101,27 @@ func TestRetainedCountsWhatIsKept(t *testing.T) {
 	})
 	if got := sample[measure.BytesPerKey]; err != nil || got < size*0.95 || got > size*1.05 {
 		t.Errorf("got %g bytes a key, %v; want about %d", got, err, size)
+	}
+}
+
+func TestAPeerFarBehindRunsOnce(t *testing.T) {
+	order := ""
+	entrant := func(name string, class measure.Class, took float64) measure.Entrant {
+		return measure.Entrant{Name: name, Class: class, Measure: func() (measure.Sample, error) {
+			order += name
+			return measure.Sample{measure.Time: took}, nil
+		}}
+	}
+	result, err := measure.Run(measure.Row{
+		Lines: []measure.Line{{Metric: measure.Time, Against: measure.Peer}},
+		Entrants: func() []measure.Entrant {
+			return []measure.Entrant{entrant("w", measure.Weir, 1), entrant("f", measure.Peer, 10), entrant("n", measure.Peer, 19), entrant("s", measure.Peer, 21)}
+		},
+	}, 2, measure.Everybody, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if peers := result.Scores()[0].Peers; order != "wfns"+"nwf" || peers[2].Ratio.Median != 21 {
+		t.Errorf("order = %s, peers = %+v; want the slowest to run once and keep its ratio", order, peers)
 	}
 }

@@ -20,6 +20,7 @@ var (
 	Rate    = &Metric{Format: unit(1e-3, "k/s"), HigherIsBetter: true}
 	Allocs  = &Metric{Format: func(v float64) string { return strconv.FormatFloat(math.Round(v*100)/100, 'f', -1, 64) }}
 	Slowest = &Metric{Format: span}
+	Latency = &Metric{Format: span} // the mean time that a caller waits
 	P99     = &Metric{Format: span}
 	Slow    = &Metric{Format: whole} // a count of decisions
 
@@ -28,7 +29,8 @@ var (
 	Evictions   = &Metric{Format: whole}
 
 	RedisCPU = &Metric{Format: func(v float64) string { return span(v) + ", " + Digits(1e6/v) + "k/s a core" }}
-	Reached  = &Metric{Format: unit(100, "%")} // the share of requests that were sent to Redis
+	Reached  = &Metric{Format: unit(100, "%")} // what was asked of Redis, for each request
+	Waited   = &Metric{Format: unit(100, "%")} // the share of requests that waited for Redis
 )
 
 // Digits writes v with three significant digits, or whole if it has more.

@@ -39,6 +39,7 @@ const (
 	FewerHeaders       // a peer that sets fewer rate-limit headers, or none
 	Pipelined          // a peer on go-redis's AutoPipeline
 	Reference          // weir on a simpler job
+	Earlier            // weir at an earlier commit
 
 	Everybody = ^Class(0)
 )
@@ -51,17 +52,28 @@ type Result struct {
 }
 
 // Run measures the entrants of the given classes once in each round. Each round
-// starts further down the list, so that nobody always has the same place.
-func Run(row Row, rounds int, only Class) (Result, error) {
+// starts further down the list, so that nobody always has the same place. Unless
+// everyPeer is set, those who are far behind in the first round run in no other.
+func Run(row Row, rounds int, only Class, everyPeer bool) (Result, error) {
 	if row.MaxRounds > 0 {
 		rounds = min(rounds, row.MaxRounds)
 	}
 	entrants := slices.DeleteFunc(row.Entrants(), func(e Entrant) bool { return e.Class&only == 0 })
 	n := len(entrants)
 	result := Result{Row: row, Samples: make([][]Sample, n)}
+	for _, e := range entrants {
+		result.Entrants = append(result.Entrants, Entrant{Name: e.Name, Class: e.Class}) // Measure holds the traffic
+	}
+	var behind map[string]bool
 	for round := range rounds {
+		if round == 1 && !everyPeer {
+			behind = result.farBehind()
+		}
 		for turn := range n {
 			i := (turn + round*max(n/rounds, 1)) % n
+			if behind[entrants[i].Name] {
+				continue
+			}
 			sample, err := entrants[i].Measure()
 			if err != nil {
 				return Result{}, fmt.Errorf("%s: %s: %w", row.Name, entrants[i].Name, err)
@@ -69,8 +81,18 @@ func Run(row Row, rounds int, only Class) (Result, error) {
 			result.Samples[i] = append(result.Samples[i], sample)
 		}
 	}
-	for _, e := range entrants {
-		result.Entrants = append(result.Entrants, Entrant{Name: e.Name, Class: e.Class}) // Measure holds the traffic
-	}
 	return result, nil
+}
+
+// farBehind returns the peers that on every line are less than half as good as the best.
+func (r Result) farBehind() map[string]bool {
+	behind := map[string]bool{}
+	for _, s := range r.Scores() {
+		for _, p := range s.Peers {
+			best := s.Peers[0].Ratio.Median
+			was, seen := behind[p.Name]
+			behind[p.Name] = (was || !seen) && best > 0 && p.Ratio.Median > 2*best
+		}
+	}
+	return behind
 }

@@ -88,7 +88,7 @@ func ratios(m *Metric, weir, peer []float64) Spread {
 		weir, peer = peer, weir
 	}
 	var each []float64
-	for round := range weir {
+	for round := range min(len(weir), len(peer)) {
 		if weir[round] > 0 && peer[round] > 0 {
 			each = append(each, peer[round]/weir[round])
 		}

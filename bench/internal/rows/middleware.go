@@ -27,6 +27,12 @@ func (b *Bench) middleware() []measure.Row {
 		{Name: "Middleware, allowed, two cores", Lines: allowed, Entrants: func() []measure.Entrant {
 			return byAddress(b.site(two), core.SlidingWindow)
 		}},
+		{Name: "Middleware, IPv6, one core", Lines: allowed, Entrants: func() []measure.Entrant {
+			return byAddress(b.site(one).overIPv6(), core.SlidingWindow)
+		}},
+		{Name: "Middleware, IPv6, two cores", Lines: allowed, Entrants: func() []measure.Entrant {
+			return byAddress(b.site(two).overIPv6(), core.SlidingWindow)
+		}},
 		{Name: "Middleware, allowed, headers also encoded", Lines: timeLines(false)[:1], MaxRounds: 3, Entrants: func() []measure.Entrant {
 			s := b.site(one)
 			s.encode = true
@@ -60,7 +66,9 @@ func byAddress(s site, limit limitFunc) []measure.Entrant {
 		return httplimit.New(t.limiter().Policy(core.By("ip", keyfunc.IP(), limit(t.allowance(keys), t.window))))(ok)
 	})
 	return append(s.peers(func(t *trial, peer func(peers.Setup) peers.Middleware) http.Handler {
-		return peer(t.setup(keys))(ok)
+		setup := t.setup(keys)
+		setup.Key = s.peerKey
+		return peer(setup)(ok)
 	}), weir)
 }
 

@@ -18,6 +18,7 @@ type site struct {
 	job
 	bench   *Bench
 	clients []traffic.Client
+	peerKey func(*http.Request) string // nil: the socket's address
 
 	encode    bool // see [traffic.Conn.Encode]
 	noHeaders bool // weir is used without its middleware
@@ -25,6 +26,12 @@ type site struct {
 
 func (b *Bench) site(j job) site {
 	return site{job: j, bench: b, clients: traffic.Clients(j.load.Clients, traffic.IPv4)}
+}
+
+// overIPv6 has the peers count by subnet, as weir does.
+func (s site) overIPv6() site {
+	s.clients, s.peerKey = traffic.Clients(len(s.clients), traffic.IPv6), peers.Subnet
+	return s
 }
 
 // entrant measures a handler, and checks that it sets the headers that its class says.

@@ -39,6 +39,7 @@ type feature struct {
 	// The comparison: weir on a simpler feature, by default the plain case, and
 	// the peers if they can do the same, with peerKey or else the address.
 	than    *feature
+	target  []measure.Goal
 	peers   bool
 	peerKey func(*http.Request) string
 }
@@ -59,9 +60,9 @@ func (b *Bench) wideRow(p place, f feature) measure.Row {
 	if p == memory {
 		metric = measure.Time
 	}
-	lines := []measure.Line{{Metric: metric, Against: measure.Reference}}
+	lines := []measure.Line{{Metric: metric, Against: measure.Reference, Target: f.target}}
 	if f.peers {
-		lines = append(lines, measure.Line{Name: "peers", Metric: metric, Against: measure.Peer | measure.Pipelined})
+		lines = append(lines, measure.Line{Name: "peers", Metric: metric, Against: anyPeer})
 	}
 	than := cmp.Or(f.than, &feature{name: "one plain rule"})
 	return measure.Row{Name: p.name + ", " + f.name, Lines: lines, Entrants: func() []measure.Entrant {

@@ -51,7 +51,6 @@ func (b *Bench) wrk(p place, best ...string) measure.Row {
 			}))
 		}
 	}
-	const anyPeer = measure.Peer | measure.Pipelined
 	return measure.Row{Name: "wrk, " + p.name, Entrants: func() []measure.Entrant { return slices.Clone(entrants) }, Lines: []measure.Line{
 		{Name: "throughput", Metric: measure.Rate, Against: anyPeer},
 		{Name: "throughput against no limiter", Metric: measure.Rate, Against: measure.Bare},
