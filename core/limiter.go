@@ -52,6 +52,7 @@ type options struct {
 	timeout   time.Duration
 	failure   Failure
 	instances int
+	reserves  bool
 }
 
 // WithStore sets where the limiter counts. The default is memstore.New().
@@ -70,6 +71,12 @@ func WithFailure(f Failure) Option { return func(o *options) { o.failure = f } }
 // WithInstances gives the size of the fleet until the store has told it, for an
 // instance that starts during an outage. The default is 1.
 func WithInstances(n int) Option { return func(o *options) { o.instances = n } }
+
+// WithReserves has busy keys decided in this process, from allowance that it takes
+// from Redis ahead of need. No limit is ever exceeded, but Remaining is less exact,
+// and allowance may return a 32nd of the window late. Give it to every instance.
+// On the memory store it changes nothing.
+func WithReserves() Option { return func(o *options) { o.reserves = true } }
 
 // New returns a limiter, and panics on an option that makes no sense.
 //
@@ -105,7 +112,7 @@ func New(opts ...Option) *Limiter {
 	l.pause = l.compile(Rule{Name: pauseRule, Hidden: true, Failure: FailLocal})
 	l.overrides = overrides.NewTable(o.log, l.waiters.ReleaseAll)
 	l.ledger = ledger.New(o.store, ledger.Config{
-		Log: o.log, Timeout: o.timeout, Instances: o.instances,
+		Log: o.log, Timeout: o.timeout, Instances: o.instances, Reserves: o.reserves,
 		Rules: l.ruleNames, Record: l.overrides.Apply, Wake: l.waiters.ReleaseAll,
 	})
 	l.waiters.Ledger, l.work.Ledger, l.work.Waiters = l.ledger, l.ledger, &l.waiters

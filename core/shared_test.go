@@ -42,6 +42,7 @@ func TestOneBadCounterDoesNotFloodTheLog(t *testing.T) {
 		}
 		wantLogged(t, lim, "the store is failing", 1)
 
+		time.Sleep(50 * time.Millisecond) // between two attempts to pay for the bad one
 		s.down.Store(true)
 		allow(t, good, "k")
 		s.down.Store(false)

@@ -27,8 +27,8 @@ func (s *shared) fallBack(ctx context.Context, op store.Op, r *Request) error {
 		if ch.Err == nil {
 			continue
 		}
-		if ln.place = unanswered; s.recallBan(ch, now) {
-			ln.place = recalled
+		if ln.place = unanswered; s.knownBan(ch, now) {
+			ln.place = repeated
 		} else if ln.Failure == FailClosed && !ch.DryRun && closed == nil {
 			closed = ch
 		}

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"hash/maphash"
+	"iter"
 	"math"
 	"strings"
 	"unique"
@@ -62,20 +63,27 @@ func (b *book) chain(p *page, rule string, key store.Digest) **entry {
 
 // find returns nil for a counter that the book does not have.
 func (b *book) find(c id) *entry {
-	p := b.pageOf(c.key)
-	if p.entries == 0 {
-		return nil
-	}
-	for e := *b.chain(p, c.rule, c.key); e != nil; e = e.next {
-		if e.key != c.key {
-			continue
-		}
-		t := e.terms.Value()
-		if t.rule == c.rule && t.limit.Algorithm() == c.limit.Algorithm() && micros.Of(t.limit.Window()) == micros.Of(c.limit.Window()) {
+	for e := range b.entriesOf(c.rule, c.key) {
+		if l := e.limit(); l.Algorithm() == c.limit.Algorithm() && micros.Of(l.Window()) == micros.Of(c.limit.Window()) {
 			return e
 		}
 	}
 	return nil
+}
+
+// entriesOf yields the entries of a rule and key.
+func (b *book) entriesOf(rule string, key store.Digest) iter.Seq[*entry] {
+	return func(yield func(*entry) bool) {
+		p := b.pageOf(key)
+		if p.entries == 0 {
+			return
+		}
+		for e := *b.chain(p, rule, key); e != nil; e = e.next {
+			if e.key == key && e.terms.Value().rule == rule && !yield(e) {
+				return
+			}
+		}
+	}
 }
 
 // open returns a counter's entry, which may be new, under its present limit.

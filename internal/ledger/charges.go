@@ -27,7 +27,7 @@ func (r *Request) prepare() {
 func (r *Request) blocked() (found bool) {
 	for i := range r.Charges {
 		if ch := &r.Charges[i]; !ch.DryRun && !ch.Limit.Admits(0) {
-			ch.Result, r.Lines[i].place, found = store.Result{Verdict: store.Never}, recalled, true
+			ch.Result, r.Lines[i].place, found = store.Result{Verdict: store.Never}, repeated, true
 		}
 	}
 	return found

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/weir/weir/store"
 )
@@ -17,25 +18,20 @@ func (s *shared) decide(ctx context.Context, op store.Op, r *Request) error {
 	r.prepare()
 	refused, behind := op == store.Take && r.blocked(), false
 	if !refused {
-		refused, behind = s.recall(op, r)
+		refused, behind = s.fromMemory(op, r)
 	}
 	if refused {
 		r.Degraded = s.health.degraded.Load()
 		return nil
 	}
 	s.applyLocal(op, r, func(i int) bool { return r.Lines[i].Instance })
-	if op == store.Take && r.refused() {
-		return nil
-	}
-
-	s.ask(ctx, op, r, behind)
-	for try := 1; try < maxTries && r.failedWith(store.ErrLost) != nil; try++ {
-		s.refund(ctx, r, func(i int) bool { return r.Lines[i].place == inStore })
-		r.unanswer(inStore, unanswered)
-		s.ask(ctx, op, r, true)
-	}
 	var err error
-	if r.failedWith(nil) != nil {
+	if (op == store.Peek || !r.refused()) && slices.ContainsFunc(r.Lines, func(ln Line) bool { return ln.place == unanswered }) {
+		if s.askUntilLevel(ctx, op, r, behind); op == store.Take {
+			err = s.awaitReserves(ctx, r)
+		}
+	}
+	if err == nil && r.failedWith(nil) != nil {
 		err = s.fallBack(ctx, op, r)
 	}
 	if err != nil || r.refused() {
@@ -61,24 +57,52 @@ func (s *shared) confirm(ctx context.Context, r *Request) {
 	}
 }
 
-// recall repeats a recent refusal if it can. Otherwise it reports whether the
-// store may be behind this instance on any of the counters.
-func (s *shared) recall(op store.Op, r *Request) (refused, behind bool) {
+// fromMemory repeats a recent refusal, or else draws on reserves. It also reports
+// whether the store may be behind this instance on any counter that is left.
+func (s *shared) fromMemory(op store.Op, r *Request) (refused, behind bool) {
+	var buf [8]*entry
+	entries := buf[:0]
 	now := s.lock()
 	defer s.unlock()
 	for i := range r.Charges {
 		ch, ln := &r.Charges[i], &r.Lines[i]
+		var e *entry
+		if !ln.Instance {
+			e = s.book.find(counterOf(ch))
+		}
+		if entries = append(entries, e); op == store.Take && e.repeatRefusal(ch, now) {
+			ln.place, refused = repeated, true
+		}
+	}
+	if refused && r.keepRefusals() {
+		return true, false
+	}
+	for i, e := range entries {
+		ch, ln := &r.Charges[i], &r.Lines[i]
 		if ln.Instance {
 			continue
 		}
-		s.noteLoss(ch.Digest)
-		e := s.book.find(counterOf(ch))
-		if op == store.Take && e.repeatRefusal(ch, now) {
-			ln.place, refused = recalled, true
+		if !ln.Settles {
+			ch.Hold = s.holdOf(ch.Limit)
 		}
+		if op == store.Take && s.draw(e, ch, now) {
+			ln.place = inReserve
+			continue
+		}
+		s.noteLoss(ch.Digest)
 		behind = behind || e != nil && e.served > 0 || s.dueOf(ch, e) != nil
 	}
-	return refused && r.keepRefusals(), behind
+	return false, behind
+}
+
+// askUntilLevel is ask, and again if the store turns out to have lost data.
+func (s *shared) askUntilLevel(ctx context.Context, op store.Op, r *Request, behind bool) {
+	s.ask(ctx, op, r, behind)
+	for try := 1; try < maxTries && r.failedWith(store.ErrLost) != nil; try++ {
+		s.refund(ctx, r, func(i int) bool { return r.Lines[i].place == inStore })
+		r.unanswer(inStore, unanswered)
+		s.ask(ctx, op, r, true)
+	}
 }
 
 // ask has the store answer the charges that have no answer yet. Those that it

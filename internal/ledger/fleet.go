@@ -50,8 +50,9 @@ func (s *shared) join() {
 			s.forget(rule, key)
 			s.Wake()
 		},
-		Rules:   s.Rules,
-		Sharing: func(instances map[string]int) { s.fleet.sharing.Store(&instances) },
+		Recalled: s.recalled,
+		Rules:    s.Rules,
+		Sharing:  func(instances map[string]int) { s.fleet.sharing.Store(&instances) },
 		Synced: func(instances int, err error) {
 			s.synced(instances, err)
 			syncedOnce()

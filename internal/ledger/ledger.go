@@ -10,6 +10,7 @@
 //   - It pays what is owed, and writes back what the store has lost (payment.go):
 //     before a request for that counter (catchup.go), or in the background (payer.go).
 //   - It gives back what the store took for a caller who was not served (settle.go).
+//   - If asked to, it takes allowance for busy counters ahead (reserve.go).
 //
 // Quotas add periods (period.go), credits (credit.go) and alerts (alerts.go).
 package ledger
@@ -30,6 +31,10 @@ type Config struct {
 	Log       *slog.Logger
 	Timeout   time.Duration // the longest that a request waits for the store
 	Instances int           // the size of the fleet until the store has told it
+
+	// Reserves has busy counters decided from allowance that is taken ahead, if the
+	// store is a [store.Reserver].
+	Reserves bool
 
 	// Rules names the rules that the limiter has at present.
 	Rules func() []string
@@ -137,6 +142,7 @@ func (l *Ledger) Close() error {
 	if s := l.shared; s == nil {
 		l.alerts.flush()
 	} else if !s.closed.Swap(true) {
+		s.closeReserves()
 		s.close()
 		l.alerts.flush()
 		s.fleet.leave()

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -17,7 +18,7 @@ const (
 	// A round's charges are in flight together. More would keep requests waiting
 	// behind them, and fewer would crawl on a long link.
 	roundCharges   = 2048
-	paymentCharges = 256
+	paymentCharges = 64 // one script of well under 10 ms
 
 	// probeCharges is the size of a round while the store is failing.
 	probeCharges = 16
@@ -33,7 +34,7 @@ type payer struct {
 	paying      map[*entry]*payment
 	doubted     map[*entry]int   // how many calls in doubt it must wait for
 	settlements [][]store.Charge // each of one request
-	doubts      atomic.Int64     // calls whose outcome is yet to be acted on
+	unfinished  atomic.Int64     // calls whose outcome is yet to be acted on
 
 	timer    *time.Timer // nil unless a round is due or under way
 	stopped  bool
@@ -145,19 +146,19 @@ func (s *shared) claimPage(p *page, most int, now float64) (payments []*payment)
 
 // close pays what it can, and gives up the rest.
 func (s *shared) close() {
-	start := time.Now()
+	start, least := time.Now(), math.MaxInt
 	for heard := start; time.Since(heard) < closePatience && time.Since(start) < closeLimit; {
 		s.lock()
 		if s.timer != nil {
 			s.timer.Stop()
 		}
-		owed := s.book.owing + len(s.settlements) + len(s.paying) + int(s.doubts.Load())
+		owed := s.book.owing + len(s.settlements) + len(s.paying) + int(s.unfinished.Load())
 		s.unlock()
 		if owed == 0 {
 			break
 		}
-		if s.payRound() {
-			heard = time.Now()
+		if s.payRound() || owed < least {
+			heard, least = time.Now(), min(owed, least)
 		} else {
 			time.Sleep(payInterval / 10)
 		}

@@ -85,21 +85,26 @@ func (r *Request) keepRefusals() bool {
 		mustAsk = mustAsk || !ch.Limit.Admits(ch.Cost) && !ch.DryRun || ch.StartsBan && ch.Verdict != store.Banned && !isQuota(ch.Limit)
 	}
 	if mustAsk {
-		r.unanswer(recalled)
+		r.unanswer(repeated)
 	}
 	return !mustAsk
 }
 
-// recallBan refuses a charge whose key is known to be banned.
-func (s *shared) recallBan(ch *store.Charge, now float64) bool {
+// knownBan refuses a charge whose key is known to be banned.
+func (s *shared) knownBan(ch *store.Charge, now float64) bool {
+	left := s.banLeft(ch, now)
+	if left > 0 {
+		ch.Result = store.Result{Verdict: store.Banned, RetryAfter: left, ResetAfter: left, BanLeft: left}
+	}
+	return left > 0
+}
+
+func (s *shared) banLeft(ch *store.Charge, now float64) time.Duration {
 	if ch.Ban == 0 {
-		return false
+		return 0
 	}
-	e := s.book.find(banOf(ch))
-	if e == nil || e.idleAt() <= now {
-		return false
+	if e := s.book.find(banOf(ch)); e != nil {
+		return duration(e.idleAt() - now)
 	}
-	left := duration(e.idleAt() - now)
-	ch.Result = store.Result{Verdict: store.Banned, RetryAfter: left, ResetAfter: left, BanLeft: left}
-	return true
+	return 0
 }

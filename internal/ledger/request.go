@@ -54,9 +54,10 @@ type place uint8
 const (
 	inStore    place = iota
 	inLocal          // in the memory beside a shared store
+	inReserve        // from allowance that was taken ahead
 	inShare          // from this instance's share, while the store was failing
 	onTrust          // nowhere: it failed open, and is only owed
-	recalled         // by a remembered refusal or ban
+	repeated         // by a remembered refusal or ban
 	unanswered       // the decision did not need it
 )
 

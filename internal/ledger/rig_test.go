@@ -29,14 +29,18 @@ type node struct {
 type fleet []*node
 
 // withFleet runs f on fake time, with k instances that have a rule like the charge.
-func withFleet(t *testing.T, k int, rule store.Charge, f func(*testing.T, fleet)) {
+func withFleet(t *testing.T, k int, rule store.Charge, f func(*testing.T, fleet), opts ...func(*ledger.Config)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		s := newServer()
 		var nodes fleet
 		for range k {
 			n := &node{t: t, link: s.link(), rule: rule}
-			n.Ledger = ledger.New(n.link, config(slog.NewTextHandler(n, nil), k))
+			c := config(slog.NewTextHandler(n, nil), k)
+			for _, opt := range opts {
+				opt(&c)
+			}
+			n.Ledger = ledger.New(n.link, c)
 			nodes = append(nodes, n)
 		}
 		t.Cleanup(func() {

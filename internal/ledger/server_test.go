@@ -3,6 +3,7 @@ package ledger_test
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -19,6 +20,9 @@ type server struct {
 	boots    int
 	restored map[counter]int
 	largest  int // the most charges in one call
+	lastUsed int // by the latest charge's counter
+	bucket   heldBucket
+	members  sync.Map // *link to store.Member
 
 	// applied, if set, hears of each charge that was carried out.
 	applied func(l *link, op store.Op, ch store.Charge)
@@ -62,15 +66,18 @@ func (s *server) look(ch store.Charge) (used int, idleIn time.Duration) {
 	switch l.Algorithm() {
 	case store.AlgSlidingWindow:
 		roomy = store.SlidingWindow(room, l.Window())
+	case store.AlgSlidingLog:
+		roomy = store.SlidingLog(10_000, l.Window())
 	case store.AlgTokenBucket:
 		roomy = store.TokenBucket(l.Count(), l.Window(), room)
-	case store.AlgLeakyBucket:
-		roomy = store.LeakyBucket(l.Count(), l.Window(), room-1)
 	}
-	peeks := []store.Charge{{Rule: ch.Rule, Key: string(ch.Digest[:]), Limit: l}, {Rule: ch.Rule, Key: string(ch.Digest[:]), Limit: roomy, MaxWait: 1 << 62}}
+	peeks := []store.Charge{{Rule: ch.Rule, Key: string(ch.Digest[:]), Limit: l}, {Rule: ch.Rule, Key: string(ch.Digest[:]), Limit: roomy}}
 	s.apply(store.Peek, peeks[:1])
+	if idleIn = peeks[0].ResetAfter; l.Algorithm() == store.AlgLeakyBucket {
+		return int(math.Ceil(float64(idleIn) / float64(l.Window()) * float64(l.Count()))), idleIn
+	}
 	s.apply(store.Peek, peeks[1:])
-	return room - peeks[1].Remaining, peeks[0].ResetAfter
+	return roomy.Capacity() - peeks[1].Remaining, idleIn
 }
 
 func (s *server) used(rule, key string, limit store.Limit) int {
@@ -83,8 +90,15 @@ func (s *server) used(rule, key string, limit store.Limit) int {
 // run carries out one call, and needs the lock.
 func (s *server) run(l *link, op store.Op, charges []store.Charge) {
 	s.largest = max(s.largest, len(charges))
+	if ch := &charges[0]; ch.Hold > 0 && ch.Limit.Algorithm() == store.AlgTokenBucket {
+		s.bucket.apply(op, ch)
+		s.lastUsed = ch.Used
+		return
+	}
 	for i := range charges {
-		charges[i].Key = string(charges[i].Digest[:])
+		ch := &charges[i]
+		defer func(l store.Limit) { ch.Limit = l }(ch.Limit)
+		ch.Key, ch.Limit = string(ch.Digest[:]), lengthened(*ch)
 	}
 	if op == store.Take || op == store.Peek {
 		s.apply(op, charges)
@@ -103,7 +117,7 @@ func (s *server) run(l *link, op store.Op, charges []store.Charge) {
 			s.apply(op, charges[i:i+1])
 		}
 		used, idleIn := s.look(*ch)
-		if ch.Used = used; op == store.Settle || op == store.Restore {
+		if ch.Used, s.lastUsed = used, used; op == store.Settle || op == store.Restore {
 			ch.ResetAfter = idleIn
 		}
 		if s.applied != nil {
@@ -256,6 +270,12 @@ func (l *link) notice() {
 	}
 }
 
+func (l *link) callCount() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.calls
+}
+
 func (l *link) LostAt(store.Digest) time.Time {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -269,6 +289,7 @@ func (l *link) Healthy() bool {
 
 // Join polls, as the Redis store does.
 func (l *link) Join(ctx context.Context, m store.Member) {
+	l.members.Store(l, m)
 	for {
 		err := errRefused
 		if l.Healthy() {

@@ -20,23 +20,31 @@ const (
 
 // settle sends the taken charges that are picked back to where they were taken.
 func (s *shared) settle(ctx context.Context, r *Request, picked func(i int) bool) {
-	for _, p := range [...]place{inStore, inLocal, inShare, onTrust} {
+	for _, p := range [...]place{inStore, inLocal, inReserve, inShare, onTrust} {
 		r.applyTo(p, func(i int) bool { return r.Lines[i].place == p && r.Charges[i].Taken && picked(i) }, func(charges []store.Charge) {
 			switch p {
 			case inLocal:
 				_ = s.local.Apply(ctx, store.Settle, charges) // never fails
 			case inStore:
-				ctx := context.WithoutCancel(ctx)
-				if r.Degraded {
-					var cancel context.CancelFunc
-					ctx, cancel = context.WithTimeout(ctx, undoTimeout)
-					defer cancel()
-				}
-				s.settleInStore(ctx, slices.Clone(charges))
+				s.settleSoon(ctx, slices.Clone(charges), r.Degraded)
+			case inReserve:
+				s.settleSoon(ctx, s.putBack(charges), r.Degraded)
 			default:
 				s.settleShares(charges)
 			}
 		})
+	}
+}
+
+// settleSoon is settleInStore for a caller who waits, if only briefly when hurried.
+func (s *shared) settleSoon(ctx context.Context, charges []store.Charge, hurried bool) {
+	if ctx = context.WithoutCancel(ctx); hurried {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, undoTimeout)
+		defer cancel()
+	}
+	if len(charges) > 0 {
+		s.settleInStore(ctx, charges)
 	}
 }
 
@@ -63,9 +71,7 @@ func (s *shared) undoWhenKnown(ctx context.Context, charges []store.Charge) {
 	}
 	s.unlock()
 	s.whenKnown(charges, func(known []store.Charge) {
-		s.doubts.Add(1)
-		go func() {
-			defer s.doubts.Add(-1)
+		s.inBackground(func() {
 			taken := slices.DeleteFunc(slices.Clone(known), func(ch store.Charge) bool { return !ch.Taken || ch.Err != nil })
 			if len(taken) > 0 {
 				s.settleInStore(context.Background(), taken)
@@ -75,7 +81,7 @@ func (s *shared) undoWhenKnown(ctx context.Context, charges []store.Charge) {
 			for i := range known {
 				s.endDoubt(queues[counterOf(&known[i])])
 			}
-		}()
+		})
 	})
 }
 

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"hash/maphash"
@@ -22,6 +23,7 @@ type shared struct {
 	store       store.Store
 	remote      store.Remote      // nil unless the store is one
 	recoverable store.Recoverable // the same
+	reserver    store.Reserver    // the same, and only with Reserves
 	local       *memstore.Store   // for Instance rules, and for slots in an outage
 
 	clock  micros.Clock
@@ -41,13 +43,18 @@ type shared struct {
 	measuredAt float64
 
 	payer
-	losses losses
+	losses   losses
+	reserves map[*entry]*reserve
 }
 
 func newShared(st store.Store, c Config) *shared {
 	s := &shared{Config: c, store: st, local: memstore.New(memstore.WithMaxBytes(localBytes)), clock: micros.NewClock(), sweepDue: never}
 	s.remote, _ = st.(store.Remote)
 	s.recoverable, _ = st.(store.Recoverable)
+	if c.Reserves {
+		s.reserver, _ = st.(store.Reserver)
+		s.reserves = map[*entry]*reserve{}
+	}
 	s.book.seed, s.book.maxBytes = maphash.MakeSeed(), maxBytes
 	s.fleet.leave = func() {}
 	s.fleet.instances.Store(int64(c.Instances))
@@ -88,6 +95,11 @@ var errClosed = errors.New("the limiter is closed")
 // first is returned.
 func (s *shared) call(ctx context.Context, op store.Op, charges []store.Charge) error {
 	sent := s.now()
+	for i := 0; s.reserver != nil && i < len(charges); i++ {
+		if ch := &charges[i]; kindOf(ch.Limit) == sliding {
+			ch.Hold = s.holdOf(ch.Limit) // or this call would let others' reserves leave the window early
+		}
+	}
 	var err error
 	if s.remote != nil {
 		err = s.remote.ApplyWithin(ctx, s.Timeout, op, charges)
@@ -101,10 +113,13 @@ func (s *shared) call(ctx context.Context, op store.Op, charges []store.Charge) 
 	}
 	first := err
 	for i := range charges {
-		if err != nil {
-			fail(op, &charges[i], err)
-		} else if first == nil {
-			first = charges[i].Err
+		switch ch := &charges[i]; {
+		case err != nil:
+			fail(op, ch, err)
+		case ch.Err != nil:
+			first = cmp.Or(first, ch.Err)
+		case ch.Hold > 0 && kindOf(ch.Limit) == bucket: // which the store keeps for longer than it takes to refill
+			ch.ResetAfter = max(min(ch.ResetAfter, refillTime(ch.Limit, ch.Used)), ch.BanLeft)
 		}
 	}
 	if first == nil {
@@ -128,6 +143,15 @@ func isOutage(ctx context.Context, err error) bool {
 	return err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrBacklog) && !errors.Is(err, store.ErrLost) && !errors.Is(err, errGrace)
 }
 
+// inBackground runs f, which Close waits for.
+func (s *shared) inBackground(f func()) {
+	s.unfinished.Add(1)
+	go func() {
+		defer s.unfinished.Add(-1)
+		f()
+	}()
+}
+
 // whenKnown has f called with the outcome of each call that some of the charges
 // are in doubt about. It reports whether there is any.
 func (s *shared) whenKnown(charges []store.Charge, f func([]store.Charge)) bool {
@@ -135,10 +159,10 @@ func (s *shared) whenKnown(charges []store.Charge, f func([]store.Charge)) bool 
 	for i := range charges {
 		if doubt := s.doubtOf(charges[i].Err); doubt != nil && !slices.Contains(seen, doubt) {
 			seen = append(seen, doubt)
-			s.doubts.Add(1)
+			s.unfinished.Add(1)
 			doubt.Then(func(known []store.Charge) {
 				f(known)
-				s.doubts.Add(-1)
+				s.unfinished.Add(-1)
 			})
 		}
 	}
