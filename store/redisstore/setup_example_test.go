@@ -74,3 +74,9 @@ func ExampleNew_failClosed() {
 		Failure: core.FailClosed,
 	})
 }
+
+func Example_reserves() {
+	rdb := redis.NewClient(&redis.Options{Addr: "localhost:6379"})
+	lim := core.New(core.WithStore(redisstore.New(rdb, "shop")), core.WithReserves())
+	defer lim.Close()
+}
