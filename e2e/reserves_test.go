@@ -26,7 +26,7 @@ func TestReservesAdmitExactlyTheLimit(t *testing.T) {
 			t.Cleanup(func() { _, _ = lim.Close(), client.Close() })
 			fleet = append(fleet, lim)
 		}
-		for _, limit := range []core.Limit{core.PerHour(n), core.FixedWindow(n, time.Hour), core.TokenBucket(1, time.Hour, n)} {
+		for _, limit := range []core.Limit{core.PerHour(n), core.FixedWindow(n, time.Hour), core.TokenBucket(1, time.Hour, n), core.Monthly(n)} {
 			var passed atomic.Int64
 			var racing sync.WaitGroup
 			before := redisDecisionsSent(t, fleet)

@@ -84,9 +84,9 @@ func (c *chart) summary(visits []visit) {
 	fmt.Fprintf(c.out, "Health    %d of %d checks passed\n", t.count[outcome{healthCheck, true}], t.sent(healthCheck))
 	fmt.Fprintf(c.out, "Errors    %d requests got neither 200 nor 429\n", t.errors)
 	if t.degraded > 0 {
-		fmt.Fprintf(c.out, "\nWithout Redis, each instance admits 1/%d of the checkout and shop limits and the\n"+
-			"whole user limit. Counting starts from zero when Redis goes and when it returns\n"+
-			"empty, so those seconds may pass a limit. docs/redis.md gives the bound.\n", instances)
+		fmt.Fprintf(c.out, "\nWithout Redis, each instance admits 1/%d of what was left, and lets a user keep to\n"+
+			"the limit's pace. Afterwards they write back what they knew and what they served,\n"+
+			"so the restart gives nobody a new allowance. docs/outages.md has the bounds.\n", instances)
 	}
 }
 

@@ -79,7 +79,9 @@ func checkAnswers(t *testing.T, rec *record) {
 	t.Helper()
 	for _, v := range rec.visits {
 		refused := v.status == http.StatusTooManyRequests && v.role != healthCheck
-		if !v.admitted() && !refused || refused && v.role == buyer && v.rule == "user" {
+		// As an outage begins, an instance has only its third of a buyer's allowance.
+		beginning := v.degraded && v.sent < rec.killed+time.Second
+		if !v.admitted() && !refused || refused && v.role == buyer && v.rule == "user" && !beginning {
 			t.Fatalf("wrong answer: %+v", v)
 		}
 	}

@@ -88,12 +88,10 @@ func (s *shared) amend(ctx context.Context, op store.Op, charges []store.Charge,
 		err := s.call(ctx, op, asked)
 		s.learnAmended(ctx, op, asked, sent)
 		s.whenKnown(asked, func(known []store.Charge) {
-			s.doubts.Add(1)
-			go func() {
-				defer s.doubts.Add(-1)
+			s.inBackground(func() {
 				s.learnAmended(ctx, op, known, sent)
 				late(known)
-			}()
+			})
 		})
 		if !errors.Is(err, store.ErrLost) || try == maxTries {
 			copy(charges, asked)

@@ -121,7 +121,7 @@ func (s *shared) fetch(r *reserve, like store.Charge, unused int, now float64) {
 	e, hold, cost := r.entry, span(like.Hold), float64(like.Cost)
 	k, capacity := float64(s.instancesOf(like.Rule)), float64(like.Limit.Capacity())
 	size := max(min(2*r.asked*hold/max(now-r.fetchedAt, 1), 8*r.size), 4*cost)
-	size = min(size, capacity/64/k/1.5, capacity/64/k-float64(unused), (capacity-e.used(now))/4/k)
+	size = min(size, capacity/64/k/1.5, capacity/64/k-float64(unused), (e.capacity(now)-e.used(now))/4/k)
 	if size < 2*cost || s.isDue(e) || e.served > 0 || s.book.pageOf(e.key).down || s.closed.Load() {
 		r.pausedUntil = now + hold/8
 		return

@@ -113,8 +113,12 @@ func (s *shared) settleInStore(ctx context.Context, charges []store.Charge) bool
 			s.learnSettled(ch, sent, now)
 		case s.doubtOf(ch.Err) != nil:
 			d := doubtedSettlement{before[i], s.oweExtra(&before[i], now)}
+			if e := d.extra.entry; e != nil {
+				s.book.edit(e, now, func() { e.markFrom(d.extra.until).paid += d.extra.amount })
+			} else if isLeaky(ch) { // see undoWhenKnown
+				d.extra = item{entry: s.book.find(counterOf(ch))}
+			}
 			if doubted = append(doubted, d); d.extra.entry != nil {
-				s.book.edit(d.extra.entry, now, func() { d.extra.markFrom(d.extra.until).paid += d.extra.amount })
 				s.doubted[d.extra.entry]++
 			}
 		default:

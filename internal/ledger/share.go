@@ -73,10 +73,24 @@ func (s share) room(t, ask float64) float64 {
 	own, _ := s.own(t)
 	served := min(s.served, own) // those are the latest marks, and so the last to come back
 	allowance := part(lone + served)
-	if !shared {
+	if shared {
+		allowance = max(allowance, s.reused(lone+served, t))
+	} else {
 		allowance = max(allowance, paced)
 	}
 	return min(lone, allowance-served)
+}
+
+// reused returns a shared window's allowance while the others' cost is not yet known
+// to have come back. This instance's own marks stand in for it: the part of them that
+// is back, of a k-th of all that was used. That is never more than those marks, which
+// no other instance counts on.
+func (s share) reused(left, t float64) float64 {
+	used, back := s.capacity(t)-s.left, left-s.left
+	if s.until <= t || back <= 0 || used <= s.others {
+		return 0
+	}
+	return math.Ceil(s.left/s.instances + back*min(used/s.instances/(used-s.others), 1) - nearly)
 }
 
 // delay returns how long a leaky bucket holds a request that comes at t.

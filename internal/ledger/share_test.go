@@ -73,6 +73,20 @@ func TestALongOutageAddsThePaceOrAPartOfWhatComesBack(t *testing.T) {
 	}
 }
 
+func TestAFullSharedWindowKeepsItsPaceInAnOutage(t *testing.T) {
+	withFleet(t, 3, store.Charge{Limit: store.SlidingWindow(60, time.Minute), Shared: true}, func(t *testing.T, f fleet) {
+		passed := 0
+		for i := range 120 {
+			if i == 60 {
+				f.fail(refusing, time.Hour)
+			}
+			passed += f[i%3].passes("", 1)
+			time.Sleep(1010 * time.Millisecond)
+		}
+		equal(t, "admitted", passed, 120)
+	})
+}
+
 func TestASpentKeyStaysSoUntilItsOwnTime(t *testing.T) {
 	withFleet(t, 2, store.Charge{Limit: store.SlidingWindow(2, time.Hour)}, func(t *testing.T, f fleet) {
 		f[0].passes("k", 1)
