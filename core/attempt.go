@@ -3,6 +3,7 @@ package core
 import (
 	"net/http"
 
+	"github.com/weir/weir/internal/account"
 	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/request"
@@ -25,8 +26,9 @@ type attempt struct {
 	queued, slotted, settles bool // some charge is a leaky bucket, Concurrent, Provisional
 	described                int  // the charge that the decision describes
 
-	waiter waiters.Waiter
-	limits []Limit // scratch
+	waiter   waiters.Waiter
+	accounts account.Known
+	limits   []Limit // scratch
 
 	stripe int
 }
@@ -75,6 +77,7 @@ func (a *attempt) clear() {
 
 func (l *Limiter) end(a *attempt) {
 	a.clear()
+	a.accounts.Forget()
 	if a.req.HTTP != nil {
 		a.req.Reset()
 	}

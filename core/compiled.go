@@ -1,11 +1,13 @@
 package core
 
 import (
+	"context"
 	"math"
 	"slices"
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/account"
 	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/limitset"
@@ -29,8 +31,9 @@ type rule struct {
 	terms     ledger.Terms
 	settings  atomic.Pointer[settings]
 	overrides *overrides.Set
-	guard     guard.Guard   // its breakers or its shedder; nil if it has neither
-	timeout   time.Duration // its breaker's
+	accounts  *account.Source // nil without an Account
+	guard     guard.Guard     // its breakers or its shedder; nil if it has neither
+	timeout   time.Duration   // its breaker's
 	tallies   []tally
 	meter     sibling.Meter // if it is its policy's sole rule; counts what the tallies do not
 
@@ -66,6 +69,12 @@ func (l *Limiter) compile(def Rule) *rule {
 	} else if r.newShedder != nil {
 		r.guard = r.newShedder(r.log.Logger)
 	}
+	if r.Account != nil {
+		r.accounts = &account.Source{
+			Func:  func(ctx context.Context, key string) account.Account { return account.Account(r.Account(ctx, key)) },
+			Usual: func(plan string) []Limit { return r.settings.Load().ofPlan(plan) }, Settles: r.Settle != nil, Log: r.log,
+		}
+	}
 	if r.scope == 0 {
 		r.scope = PerClient
 		if r.Key == nil || r.keyedByService() {
@@ -84,7 +93,7 @@ func (l *Limiter) compile(def Rule) *rule {
 
 // install puts settings in force, and returns the previous ones.
 func (r *rule) install(s *settings) *settings {
-	plain := r.Plan == nil && r.LimitsFor == nil && r.Settle == nil && r.guard == nil &&
+	plain := r.Plan == nil && r.LimitsFor == nil && r.Account == nil && r.Settle == nil && r.guard == nil &&
 		len(s.plans) == 0 && len(s.keys) == 0 && s.ban == 0 && !s.has(func(l Limit) bool { return !limitset.IsRate(l) || limitset.IsLeaky(l) })
 	if s.sole = nil; plain && len(s.limits) == 1 && !s.dryRun && s.scale == 1 {
 		s.sole = &s.limits[0]

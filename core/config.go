@@ -119,7 +119,7 @@ func (r *rule) configured(c RuleConfig) (*settings, error) {
 		if err := r.validatePlan(plan, c.Plans[plan]); err != nil {
 			return nil, &ConfigError{r.Name, "plans", plan, err}
 		}
-		s.plans[plan], _ = limitset.Overlay(slices.Clone(c.Plans[plan]), r.usualLimits(s, "", plan, nil))
+		s.plans[plan], _ = limitset.Overlay(slices.Clone(c.Plans[plan]), s.ofPlan(plan))
 	}
 	for _, text := range slices.Sorted(maps.Keys(c.Keys)) {
 		key := r.typedKey(text)

@@ -20,7 +20,7 @@ func (p *Policy) decide(ctx context.Context, a *attempt, c *Call, d *Decision) e
 	if a.mode&canWait != 0 {
 		return p.wait(ctx, a, c, d)
 	}
-	if err := p.gather(a, c); err != nil {
+	if err := p.gather(ctx, a, c); err != nil {
 		return err
 	}
 	if err := p.limiter.try(ctx, a, d); err != nil {

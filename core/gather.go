@@ -1,11 +1,13 @@
 package core
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/weir/weir/internal/account"
 	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/internal/keytext"
 	"github.com/weir/weir/internal/limitset"
@@ -16,7 +18,7 @@ import (
 )
 
 // gather turns a call into charges.
-func (p *Policy) gather(a *attempt, c *Call) error {
+func (p *Policy) gather(ctx context.Context, a *attempt, c *Call) error {
 	if c.Cost < 0 {
 		return fmt.Errorf("weir: %w, got %d", ErrNegativeCost, c.Cost)
 	}
@@ -39,7 +41,7 @@ func (p *Policy) gather(a *attempt, c *Call) error {
 			r.log.Once(rulelog.SkipsMatch)
 		} else if named && slices.Contains(c.Rules, r.Name) || !named && (r.Match == nil || r.Match(viewOf(req))) {
 			r.warnOfSkipped(c, req)
-			err = a.addRule(r, c, req)
+			err = a.addRule(ctx, r, c, req)
 		}
 		if a.warn(r); err != nil {
 			return ruleError(r.Name, err)
@@ -59,15 +61,15 @@ func (a *attempt) warn(r *rule) {
 // warnOfSkipped logs a part of the rule that this way of calling it cannot use.
 func (r *rule) warnOfSkipped(c *Call, req *request.State) {
 	if req != nil {
-		if c == &plainCall && r.Plan == nil && len(r.settings.Load().plans) > 0 {
+		if c == &plainCall && r.Plan == nil && r.Account == nil && len(r.settings.Load().plans) > 0 {
 			r.log.Once(rulelog.NoPlan)
 		}
 		return
 	}
-	if r.LimitsFor != nil {
+	if r.LimitsFor != nil && r.Account == nil {
 		r.log.Once(rulelog.SkipsLimitsFor)
 	}
-	if r.Plan != nil && c.Plan == "" {
+	if r.Plan != nil && c.Plan == "" && r.Account == nil {
 		r.log.Once(rulelog.SkipsPlan)
 	}
 	if r.Cost != nil && c.Cost == 0 && !c.exactCost {
@@ -93,8 +95,9 @@ func givesSlots(l Limit) bool { return limitset.IsConcurrent(l) && l.Count() > 0
 
 var errNeedsAcquire = errors.New("a Concurrent limit, a Breaker or an overload rule must learn when the work ends; call Acquire or Do, not Allow or Wait")
 
-func (a *attempt) addRule(r *rule, c *Call, req *request.State) error {
-	s, key := r.settings.Load(), r.keyOf(c, req)
+func (a *attempt) addRule(ctx context.Context, r *rule, c *Call, req *request.State) error {
+	s, whole := r.settings.Load(), r.keyOf(c, req)
+	key := r.counted(whole)
 	cost := c.Cost
 	if cost == 0 && !c.exactCost {
 		if cost = 1; r.Cost != nil && req != nil {
@@ -116,6 +119,15 @@ func (a *attempt) addRule(r *rule, c *Call, req *request.State) error {
 		}
 		a.paying = append(a.paying, Paid{r, key, cost})
 	}
+	var acct *account.Account
+	if r.accounts != nil {
+		var err error
+		if acct, err = a.accounts.Ask(ctx, r.accounts, whole); err != nil && s.dryRun {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
 	if r.guard != nil {
 		if a.mode&canFinish != 0 {
 			a.guards, a.guarded = append(a.guards, guard.Visit{Guard: r.guard, Key: key, DryRun: s.dryRun, Timeout: r.timeout}), append(a.guarded, r)
@@ -123,7 +135,7 @@ func (a *attempt) addRule(r *rule, c *Call, req *request.State) error {
 			return errNeedsAcquire
 		}
 	}
-	limits := a.limitsFor(r, s, key, c.Plan, req)
+	limits := a.limitsFor(r, s, key, c.Plan, req, acct)
 	if a.mode&(canFinish|peeks) == 0 && slices.ContainsFunc(limits, givesSlots) {
 		if s.dryRun {
 			return nil
@@ -139,18 +151,21 @@ func (a *attempt) addRule(r *rule, c *Call, req *request.State) error {
 	}
 	for _, limit := range limits {
 		if !limitset.IsUnlimited(limit) {
-			a.addLimit(r, s, key, limit, cost)
+			a.addLimit(r, s, key, limit, cost, acct)
 		}
 	}
 	return nil
 }
 
-func (a *attempt) addLimit(r *rule, s *settings, key string, limit Limit, cost int) {
+func (a *attempt) addLimit(r *rule, s *settings, key string, limit Limit, cost int, acct *account.Account) {
 	if s.scale != 1 {
 		limit = s.scaled(limit)
 	}
 	ch := a.add(r, key)
 	ch.Limit, ch.Cost, ch.DryRun = limit, cost, s.dryRun
+	if acct != nil {
+		ch.Anchor = acct.Anchor
+	}
 	ch.Shared = r.scope == Shared || a.req.Outbound && r.Scope == 0
 	ch.Provisional = !limitset.IsLeaky(limit) && (r.Settle != nil && a.mode&canFinish != 0 || s.ban > 0 && a.mode&inHandler != 0)
 	if !s.dryRun {

@@ -53,7 +53,7 @@ func (k Key) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, k.String()) 
 // MarshalText returns what String does.
 func (k Key) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
 
-// keyOf returns the rule's key for a call. req is nil in a direct call.
+// keyOf returns the rule's key for a call, however long. req is nil in a direct call.
 func (r *rule) keyOf(c *Call, req *request.State) string {
 	if r.Key == nil {
 		return ""
@@ -72,10 +72,10 @@ func (r *rule) keyOf(c *Call, req *request.State) string {
 			if req.IsForeign() && r.about.Kind != ready.Address {
 				found = strings.Clone(found) // it may come from a value that points into Fiber's buffers
 			}
-			return r.counted(found)
+			return found
 		}
 	}
-	return r.counted(r.about.Counted(key))
+	return r.about.Counted(key)
 }
 
 // counted returns the key under which the rule counts a caller's. It is apart from

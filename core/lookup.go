@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/weir/weir/internal/keytext"
@@ -18,8 +19,8 @@ func (l *Limiter) Reset(ctx context.Context, rule, key string) (found bool, err 
 	return found, unavailable(err)
 }
 
-// Lookup lists where a key stands against each of a rule's limits under a plan,
-// which may be "". It charges nothing, and does not call LimitsFor.
+// Lookup lists where a key stands against each of a rule's limits under a plan, or if
+// that is "" under its account's. It charges nothing, and does not call LimitsFor.
 func (l *Limiter) Lookup(ctx context.Context, rule, key, plan string) ([]Standing, error) {
 	r, err := l.findRule(rule)
 	if err != nil {
@@ -27,7 +28,7 @@ func (l *Limiter) Lookup(ctx context.Context, rule, key, plan string) ([]Standin
 	}
 	a := l.begin(peeks | canQueue)
 	defer l.end(a)
-	if err := a.addRule(r, &Call{Key: keytext.Bounded(r.typedKey(key)), Plan: plan}, nil); err != nil {
+	if err := a.addRule(ctx, r, &Call{Key: cmp.Or(key, keytext.Empty), Plan: plan}, nil); err != nil {
 		return nil, ruleError(rule, err)
 	}
 	if err := l.try(ctx, a, new(Decision)); err != nil {

@@ -90,7 +90,7 @@ func (l *Limiter) target(o Override, setting bool) (*rule, *overrides.Entry, err
 		err = errors.New("an override needs exactly one of Key, Plan and AllKeys")
 	case hasKey && r.Key == nil && o.Key != keytext.Global:
 		err = errors.New("it has one counter for everybody and no keys; set AllKeys")
-	case hasPlan && r.Plan == nil && len(r.settings.Load().plans) == 0:
+	case hasPlan && r.Plan == nil && r.Account == nil && len(r.settings.Load().plans) == 0:
 		err = errors.New("it has no plans; set Key or AllKeys")
 	case len(o.Plan) > maxNameBytes:
 		err = fmt.Errorf("a plan's name is at most %d bytes, got %d", maxNameBytes, len(o.Plan))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/weir/weir/internal/keytext"
 	"github.com/weir/weir/internal/limitset"
 	"github.com/weir/weir/store"
 )
@@ -37,16 +36,16 @@ func (l *Limiter) Credit(ctx context.Context, c Credit) error {
 	case r.scope == Instance:
 		return ruleError(r.Name, errors.New("an Instance rule counts in each process, and a credit would reach only this one; leave Scope out"))
 	}
-	a, key, s := l.begin(peeks|canQueue), keytext.Bounded(r.typedKey(c.Key)), r.settings.Load()
+	a, s := l.begin(peeks|canQueue), r.settings.Load()
 	defer l.end(a)
-	if err := a.addRule(r, &Call{Key: key}, nil); err != nil {
+	if err := a.addRule(ctx, r, &Call{Key: c.Key}, nil); err != nil {
 		return ruleError(r.Name, err)
 	}
 	ch, err := limitset.Creditable(a.Charges, s.limits, s.plans)
 	if err != nil {
 		return ruleError(r.Name, err)
 	}
-	ch.Rule, ch.Key, ch.Shared = r.Name, r.keyOf(&Call{Key: key}, nil), r.scope == Shared
+	ch.Rule, ch.Key, ch.Shared = r.Name, r.typedKey(c.Key), r.scope == Shared
 	return unavailable(l.ledger.Credit(ctx, &ch, c.Amount, c.ID))
 }
 

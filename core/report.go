@@ -19,7 +19,8 @@ type Refusal struct {
 	Key        Key
 	Reason     Reason
 	RetryAfter time.Duration
-	DryRun     bool // the rule would have refused the request, and did not
+	DryRun     bool   // the rule would have refused the request, and did not
+	Account    string // the Name of the key's account
 }
 
 // OnRefusal has hook called for each refusal, and for each that a dry run would
@@ -93,7 +94,7 @@ func (l *Limiter) reportRefusal(ctx context.Context, a *attempt, r *rule, key st
 		r.log.Info("weir: dry run: the rule would refuse a request", "key", r.shown(key), "reason", why)
 	}
 	if l.hooks.Load() != nil {
-		l.tellHooks(Refusal{ctx, a.req.Request(), r.Name, r.shown(key), why, retryAfter, dryRun})
+		l.tellHooks(Refusal{ctx, a.req.Request(), r.Name, r.shown(key), why, retryAfter, dryRun, a.accounts.Name(r.accounts)})
 	}
 }
 

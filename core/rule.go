@@ -1,6 +1,7 @@
 package core
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"time"
@@ -35,6 +36,11 @@ type Rule struct {
 	// request, so it should answer from a cache.
 	LimitsFor func(keyfunc.Request) []Limit
 
+	// Account tells middleware, direct calls and look-ups alike about a key, which is as Key gives it,
+	// however long. It runs once for each request, so it should answer from a cache. If it
+	// panics, the call fails. LimitsFor, Plan and Call.Plan come before its Limits and Plan.
+	Account func(ctx context.Context, key string) Account
+
 	// Cost is charged before the handler runs. If nil, it is 1.
 	Cost func(keyfunc.Request) int
 
@@ -62,6 +68,14 @@ type Rule struct {
 	DryRun bool
 
 	newShedder func(*slog.Logger) guard.Shedder // set by overload.Rule
+}
+
+// An Account is what your database says about a key. The zero Account gets the rule's Limits.
+type Account struct {
+	Name   string // shown to operators beside the shortened key
+	Plan   string
+	Limits []Limit   // in place of the plan's, unless they are empty or invalid
+	Anchor time.Time // periods begin at its time of day, weekday or day of the month, in its Location
 }
 
 // By returns a rule that gives each key its own limits.

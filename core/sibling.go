@@ -1,6 +1,7 @@
 package core
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -39,7 +40,18 @@ func (l inside) Key(rule, text string) (key, shown string, err error) {
 		return "", "", err
 	}
 	key = r.typedKey(text)
-	return key, r.shown(key).String(), nil
+	if shown = r.shown(key).String(); r.Account != nil && r.Key != nil && text != "" {
+		key = r.about.Counted(text) // a stand-in would find no account
+	}
+	return key, shown, nil
+}
+
+func (l inside) Account(ctx context.Context, rule, key string) (name, plan string) {
+	if r, err := l.findRule(rule); err == nil && r.accounts != nil {
+		a, _ := r.accounts.Ask(ctx, r.keyOf(&Call{Key: key}, nil)) // logged there
+		name, plan = a.Name, a.Plan
+	}
+	return name, plan
 }
 
 func (l inside) ReloadFailed(err error) {

@@ -32,7 +32,7 @@ func (p *Policy) decideSole(ctx context.Context, req *request.State, limit *Limi
 		p.limiter.ledger.Watch(ch)
 	}
 	if d.describe(ch); !d.Allowed && p.limiter.hooks.Load() != nil {
-		p.limiter.tellHooks(Refusal{ctx, req.Request(), r.Name, r.shown(key), d.Reason, d.RetryAfter, false})
+		p.limiter.tellHooks(Refusal{ctx, req.Request(), r.Name, r.shown(key), d.Reason, d.RetryAfter, false, ""})
 	}
 	return nil
 }
@@ -43,7 +43,7 @@ func (p *Policy) admitSole(ctx context.Context, a *attempt, limit *Limit, adm *A
 		adm.Decision.Allowed = true
 		return nil
 	}
-	key := p.sole.keyOf(&plainCall, &a.req)
+	key := p.sole.counted(p.sole.keyOf(&plainCall, &a.req))
 	a.warn(p.sole)
 	paid := Paid{p.sole, key, 1}
 	if slices.Contains(adm.Paid, paid) {

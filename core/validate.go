@@ -50,10 +50,14 @@ func (r *rule) validate() error {
 			return fmt.Errorf("plan %q: %w", plan, err)
 		}
 	}
-	if (r.Cost != nil || r.Settle != nil) && r.LimitsFor == nil && !s.has(limitset.IsRate) && !s.has(limitset.IsUnlimited) {
+	if (r.Cost != nil || r.Settle != nil) && !r.mayCountCost(s) {
 		return errors.New("Cost and Settle need a limit that counts cost, and Concurrent takes one slot regardless; add one, such as PerMinute") //nolint:staticcheck // begins with a field's name
 	}
 	return r.validateBan(s)
+}
+
+func (r *rule) mayCountCost(s *settings) bool {
+	return r.LimitsFor != nil || r.Account != nil || s.has(limitset.IsRate) || s.has(limitset.IsUnlimited)
 }
 
 func (r *rule) validatePlan(name string, limits []Limit) error {
@@ -74,7 +78,7 @@ func (r *rule) validateBan(s *settings) error {
 		return fmt.Errorf("ban must be at least %v, got %v; give it a unit, as in 10*time.Minute", minSpan, s.ban)
 	case r.scope != PerClient:
 		return fmt.Errorf("a ban on a rule whose scope is %v would lock everybody out; ban on a rule with a key for each client", r.scope)
-	case r.LimitsFor == nil && !s.has(limitset.IsRate) && !s.has(limitset.IsUnlimited):
+	case !r.mayCountCost(s):
 		return errors.New("a concurrency limit never starts a ban; add a limit such as 100/min, or leave the ban out")
 	}
 	return nil

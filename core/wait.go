@@ -16,7 +16,7 @@ func (p *Policy) wait(ctx context.Context, a *attempt, c *Call, d *Decision) err
 	gather := func() error {
 		a.clear()
 		*d = Decision{}
-		err := p.gather(a, c)
+		err := p.gather(ctx, a, c)
 		if err == nil && a.req.Outbound {
 			l.addPause(a, a.pauseKey())
 		}

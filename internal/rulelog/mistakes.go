@@ -9,7 +9,7 @@ var (
 		Fix:     "check that the key function's source (a header, a parameter, a user, a given key) is there when the limiter runs, or fall back with keyfunc.First(..., keyfunc.IP())",
 	}
 	SlotsWithoutEnd = &request.Mistake{
-		Problem: "an override or the limit file has a concurrency limit, which Allow and Wait cannot release; they use only the rates",
+		Problem: "an override, an account or the limit file has a concurrency limit, which Allow and Wait cannot release; they use only the rates",
 		Fix:     "take the concurrency limit out, or call Acquire",
 	}
 	SkipsMatch = &request.Mistake{
@@ -18,11 +18,11 @@ var (
 	}
 	SkipsLimitsFor = &request.Mistake{
 		Problem: "a direct call has no request for the rule's LimitsFor, and gets the plan's limits",
-		Fix:     "give the Call a Request, or set the key's own limits with Limiter.Override",
+		Fix:     "use Rule.Account, which every way in asks, or give the Call a Request",
 	}
 	SkipsPlan = &request.Mistake{
 		Problem: "a direct call has no request for the rule's Plan function, and gets the rule's own limits",
-		Fix:     "call Acquire or Do, and name the plan in Call.Plan",
+		Fix:     "use Rule.Account, or call Acquire or Do and name the plan in Call.Plan",
 	}
 	SkipsCost = &request.Mistake{
 		Problem: "a direct call has no request for the rule's Cost function, and costs 1",
@@ -30,7 +30,7 @@ var (
 	}
 	NoPlan = &request.Mistake{
 		Problem: "the rule has plans but no Plan function, so middleware never uses them",
-		Fix:     "set Rule.Plan to a function that names the request's plan",
+		Fix:     "set Rule.Account or Rule.Plan to a function that names the plan",
 	}
 	Unsettled = &request.Mistake{
 		Problem: "a ticket from Check ended with Done alone, so the rule's Settle function did not run",

@@ -4,6 +4,7 @@
 package sibling
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
 	"sync/atomic"
@@ -27,6 +28,9 @@ type Limiter interface {
 
 	// Key returns the key that text stands for in a rule, and how that may be shown.
 	Key(rule, text string) (key, shown string, err error)
+
+	// Account returns the name and the plan that a rule's Account function gives a key, if any.
+	Account(ctx context.Context, rule, key string) (name, plan string)
 }
 
 var (
