@@ -18,7 +18,7 @@ type sentCall struct {
 
 func send(t *testing.T, p *core.Policy, url string, headers ...string) sentCall {
 	t.Helper()
-	ticket, pause, err := sibling.Send(p, get(url, headers...))
+	ticket, pause, err := sibling.Send(p, get(url, headers...), nil)
 	must(t, err)
 	ticket.(*core.Ticket).Done()
 	return sentCall{ticket.(*core.Ticket), pause}
@@ -42,7 +42,7 @@ func TestAPauseHoldsOneHost(t *testing.T) {
 		ticket.Pause(time.Minute)
 		ticket.Pause(time.Second)
 		send(t, p, "https://b.example/")
-		_, _, err := sibling.Send(p, get("https://a.example/").WithContext(within(t, time.Second)))
+		_, _, err := sibling.Send(p, get("https://a.example/").WithContext(within(t, time.Second)), nil)
 		equal(t, "a call with too little time", reasonIn(err), core.Banned)
 		equal(t, "time spent", time.Since(start), 0)
 
