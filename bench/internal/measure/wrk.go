@@ -1,9 +1,11 @@
 package measure
 
 import (
+	"context"
 	_ "embed"
 	"fmt"
 	"math"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -16,10 +18,12 @@ import (
 //go:embed wrk.lua
 var wrkScript []byte
 
-// Wrk serves h on loopback and measures Rate and P99 with wrk, which names each
-// of the addresses in turn in X-Real-IP. Each caller is a connection, and
-// the time is rounded up to seconds.
-func (l Load) Wrk(h http.Handler, addresses []string) (Sample, error) {
+type handlerKey struct{}
+
+// Wrk serves the handlers on loopback and measures Rate and P99 with wrk, which names
+// each of the addresses in turn in X-Real-IP. Each caller is a connection, which keeps
+// to one handler. The time is rounded up to seconds.
+func (l Load) Wrk(handlers []http.Handler, addresses []string) (Sample, error) {
 	dir, err := os.MkdirTemp("", "weir-wrk-")
 	if err != nil {
 		return nil, err
@@ -29,14 +33,26 @@ func (l Load) Wrk(h http.Handler, addresses []string) (Sample, error) {
 	if err := os.WriteFile(script, wrkScript, 0o600); err != nil {
 		return nil, err
 	}
+	list := filepath.Join(dir, "addresses")
+	if err := os.WriteFile(list, []byte(strings.Join(addresses, "\n")), 0o600); err != nil {
+		return nil, err
+	}
 	ballast := make([]byte, l.Ballast)
 	defer runtime.KeepAlive(ballast)
 	runtime.GC()
-	server := httptest.NewServer(h)
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.Context().Value(handlerKey{}).(http.Handler).ServeHTTP(w, r)
+	}))
+	accepted := 0
+	server.Config.ConnContext = func(ctx context.Context, _ net.Conn) context.Context {
+		accepted++
+		return context.WithValue(ctx, handlerKey{}, handlers[accepted%len(handlers)])
+	}
+	server.Start()
 	defer server.Close()
 
-	args := []string{"-t1", fmt.Sprint("-c", l.Callers), fmt.Sprint("-d", math.Ceil(l.Time.Seconds())), "-s", script, server.URL, "--"}
-	out, err := exec.Command("wrk", append(args, addresses...)...).CombinedOutput()
+	args := []string{"-t1", fmt.Sprint("-c", l.Callers), fmt.Sprint("-d", math.Ceil(l.Time.Seconds())), "-s", script, server.URL, "--", list}
+	out, err := exec.Command("wrk", args...).CombinedOutput()
 	if err != nil {
 		return nil, fmt.Errorf("wrk: %w: %s", err, out)
 	}

@@ -1,9 +1,9 @@
--- Takes the clients' addresses as arguments, and sends each in turn as a proxy would.
+-- Takes a file of the clients' addresses, and sends each in turn as a proxy would.
 local requests, turn = {}, 0
 
-function init(addresses)
-  for i, address in ipairs(addresses) do
-    requests[i] = wrk.format(nil, nil, { ["X-Real-IP"] = address })
+function init(args)
+  for address in io.lines(args[1]) do
+    requests[#requests + 1] = wrk.format(nil, nil, { ["X-Real-IP"] = address })
   end
 end
 

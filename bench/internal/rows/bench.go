@@ -21,7 +21,7 @@ type Bench struct {
 
 // Standard returns the rows that have targets.
 func (b *Bench) Standard() []measure.Row {
-	return slices.Concat(b.middleware(), b.routers(), b.direct(), b.shared(), b.waiting())
+	return slices.Concat(b.middleware(), b.routers(), b.direct(), b.shared(), b.reserves(), b.waiting())
 }
 
 // size returns n, or a hundredth of it in a quick run.
@@ -56,6 +56,9 @@ type job struct {
 	// fill has weir warm up for a whole window, since a full one costs it most.
 	// The fastest peers cost the same whenever they are measured.
 	fill bool
+
+	distance time.Duration // of a round trip to Redis, beyond loopback's own
+	reserves bool          // weir has core.WithReserves
 }
 
 // job returns a job of allowed requests, under windows of a second that are full.

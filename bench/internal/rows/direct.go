@@ -40,7 +40,10 @@ const stall = 10 * time.Millisecond
 
 // weirDecider is Policy.Allow under the default limit.
 func weirDecider(t *trial, opts ...core.Option) peers.Decider {
-	policy := t.limiter(opts...).Policy(core.By("key", keyfunc.Given(), t.limit(t.load.Clients)))
+	return deciderOf(t.limiter(opts...).Policy(core.By("key", keyfunc.Given(), t.limit(t.load.Clients))))
+}
+
+func deciderOf(policy *core.Policy) peers.Decider {
 	return func(ctx context.Context, key string) (peers.Answer, error) {
 		d, err := policy.Allow(ctx, key)
 		return peers.Answer{Allowed: d.Allowed}, err

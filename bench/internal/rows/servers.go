@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"strconv"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/weir/weir/internal/redisserver"
+	"github.com/weir/weir/internal/redistest"
 )
 
 // servers starts Redis when a row first needs it.
@@ -18,37 +21,33 @@ type servers struct {
 	version string
 }
 
-// connect empties the place's servers, and returns a new client with default options.
-func (s *servers) connect(p place) (client redis.UniversalClient, err error) {
-	if client, err = s.client(p); err != nil {
-		return nil, err
+// empty starts the place's servers if need be, and empties them.
+func (s *servers) empty(p place) (err error) {
+	if p == cluster && s.cluster == nil {
+		s.cluster, err = redisserver.StartCluster(p.nodes, 0)
+	} else if p == single && s.single == nil {
+		s.single, err = redisserver.Start()
 	}
-	err = s.each(p, func(ctx context.Context, node *redis.Client) error {
+	if err != nil {
+		return err
+	}
+	return s.each(p, func(ctx context.Context, node *redis.Client) error {
 		info := node.InfoMap(ctx, "server")
 		s.version = info.Item("Server", "redis_version")
 		return errors.Join(info.Err(), node.FlushAll(ctx).Err())
 	})
-	if err != nil {
-		return nil, errors.Join(err, client.Close())
-	}
-	return client, nil
 }
 
-func (s *servers) client(p place) (_ redis.UniversalClient, err error) {
+// client returns a new client with default options, a round trip away from the place's servers.
+func (s *servers) client(p place, roundTrip time.Duration) redis.UniversalClient {
+	var dial func(context.Context, string, string) (net.Conn, error)
+	if roundTrip > 0 {
+		dial = redistest.Distant(roundTrip)
+	}
 	if p == cluster {
-		if s.cluster == nil {
-			if s.cluster, err = redisserver.StartCluster(p.nodes, 0); err != nil {
-				return nil, err
-			}
-		}
-		return s.cluster.Client(), nil
+		return redis.NewClusterClient(&redis.ClusterOptions{Addrs: s.cluster.Addrs(), Dialer: dial})
 	}
-	if s.single == nil {
-		if s.single, err = redisserver.Start(); err != nil {
-			return nil, err
-		}
-	}
-	return s.single.Client(), nil
+	return redis.NewClient(&redis.Options{Addr: s.single.Addr, Dialer: dial})
 }
 
 // each asks each of the place's servers, past the client that is being measured.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -22,9 +23,16 @@ import (
 type trial struct {
 	job
 	bench   *Bench
-	redis   redis.UniversalClient // nil in memory
-	lim     *core.Limiter         // nil for a peer
 	cleanup []func()
+
+	// Each instance of the service has a client, and a limiter if the entrant is weir.
+	// redis and lim are those of the latest, or nil.
+	clients  []redis.UniversalClient
+	limiters []*core.Limiter
+	redis    redis.UniversalClient
+	lim      *core.Limiter
+
+	latency, waited atomic.Int64 // see timed
 
 	mu     sync.Mutex
 	faults error
@@ -35,14 +43,20 @@ func (b *Bench) entrant(name string, class measure.Class, j job, run func(*trial
 	return measure.Entrant{Name: name, Class: class, Measure: func() (sample measure.Sample, err error) {
 		t := &trial{job: j, bench: b}
 		if j.place != memory {
-			if t.redis, err = b.connect(j.place); err != nil {
+			if err := b.empty(j.place); err != nil {
 				return nil, err
 			}
-			defer t.redis.Close()
+			t.connect()
 		}
 		sample, err = run(t)
 		return sample, errors.Join(err, t.end())
 	}}
+}
+
+// connect begins another instance.
+func (t *trial) connect() {
+	t.redis = t.bench.client(t.place, t.distance)
+	t.clients = append(t.clients, t.redis)
 }
 
 // limiter returns weir as it ships, counting in the trial's place.
@@ -54,7 +68,11 @@ func (t *trial) limiter(opts ...core.Option) *core.Limiter {
 	if t.bench.Quick {
 		opts = append(opts, core.WithTimeout(10*time.Second))
 	}
+	if t.reserves {
+		opts = append(opts, core.WithReserves())
+	}
 	t.lim = core.New(opts...)
+	t.limiters = append(t.limiters, t.lim)
 	return t.lim
 }
 
@@ -81,10 +99,24 @@ func (t *trial) run(newCall func(context.Context) measure.Call) (measure.Sample,
 	return sample, err
 }
 
+// timed notes how long each call takes. One that took as long as a round trip is
+// taken to have waited for Redis.
+func (t *trial) timed(call measure.Call) measure.Call {
+	return func(client int) (bool, error) {
+		start := time.Now()
+		allowed, err := call(client)
+		took := time.Since(start)
+		if t.latency.Add(int64(took)); took >= t.distance {
+			t.waited.Add(1)
+		}
+		return allowed, err
+	}
+}
+
 func (t *trial) counters() (measure.Sample, error) {
-	sample := measure.Sample{}
-	if t.lim != nil {
-		sample[measure.Reached] = t.lim.StoreReport(context.Background()).BatchSize.Sum
+	sample := measure.Sample{measure.Latency: float64(t.latency.Load()), measure.Waited: float64(t.waited.Load())}
+	for _, lim := range t.limiters {
+		sample[measure.Reached] += lim.StoreReport(context.Background()).BatchSize.Sum
 	}
 	var err error
 	sample[measure.RedisCPU], err = t.bench.cpu(t.place)
@@ -109,8 +141,8 @@ func (t *trial) end() error {
 	for _, f := range t.cleanup {
 		f()
 	}
-	if t.lim != nil {
-		rules := t.lim.Stats().Rules
+	for _, lim := range t.limiters {
+		rules := lim.Stats().Rules
 		if !slices.ContainsFunc(rules, func(r core.RuleStats) bool { return r.Allowed > 0 }) {
 			t.check(errors.New("no rule counted a request"))
 		}
@@ -119,7 +151,10 @@ func (t *trial) end() error {
 				t.check(fmt.Errorf("rule %q: %d decisions were made without Redis", r.Name, lost))
 			}
 		}
-		t.check(t.lim.Close())
+		t.check(lim.Close())
+	}
+	for _, client := range t.clients {
+		t.check(client.Close())
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()

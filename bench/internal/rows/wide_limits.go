@@ -16,6 +16,7 @@ func limitFeatures() []feature {
 		{name: "fixed window", limit: core.FixedWindow, peers: true},
 		{name: "token bucket", limit: tokenBucket, peers: true},
 		{name: "leaky bucket", limit: leaky},
+		{name: "monthly quota", limit: monthly},
 		{name: "a second rule that is unlimited", more: func(_ *trial, r core.Rule) []core.Rule {
 			return []core.Rule{core.By("free", r.Key, core.Unlimited())}
 		}},
@@ -34,6 +35,8 @@ func limitFeatures() []feature {
 		{name: "refused, token bucket", job: refusing, limit: tokenBucket, than: refused},
 	}
 }
+
+func monthly(n int, _ time.Duration) core.Limit { return core.Monthly(1000 * n) }
 
 // counting keeps the rate of a limit whose count may be at most n.
 func counting(most int, limit limitFunc) limitFunc {

@@ -18,41 +18,44 @@ var hello = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _
 // Wrk returns the rows that load a real server, against the peers that lead the
 // other rows.
 func (b *Bench) Wrk() []measure.Row {
+	even, skewed := traffic.Keys(usualClients), traffic.Skewed(traffic.Keys(b.size(manyClients)))
 	return []measure.Row{
-		b.wrk(memory, "x/time/rate map with headers", "httprate", "throttled"),
-		b.wrk(single, "ulule", "ulule, ordered pipeline", "ulule, 8 pipelines"),
+		b.wrk("Memory", b.job(memory, 64, usualClients), even, 1, nil, "x/time/rate map with headers", "httprate", "throttled"),
+		b.wrk("Redis", b.job(single, 64, usualClients), even, 1, target(measure.Times(1)), leaders...),
+		b.wrk("reserves, skewed", b.reserving(single, 64, 1), skewed, instances, target(measure.Times(1.25)), leaders...),
 	}
 }
 
-func (b *Bench) wrk(p place, best ...string) measure.Row {
-	j := b.job(p, 64, usualClients)
+// wrk gives the connections to so many instances in turn, behind one port.
+func (b *Bench) wrk(name string, j job, addresses []string, instances int, goals []measure.Goal, best ...string) measure.Row {
 	if b.Quick {
 		best = best[:1] // wrk runs for a second at least
 	} else {
-		j.load.Time = max(j.load.Time, 3*time.Second)
+		j.load.Time = max(j.load.Time, 2*time.Second)
 	}
+	keys := j.load.Clients
 	entrant := func(name string, class measure.Class, newHandler func(*trial) http.Handler) measure.Entrant {
 		return b.entrant(name, class, j, func(t *trial) (measure.Sample, error) {
-			return t.load.Wrk(newHandler(t), traffic.Keys(usualClients))
+			return t.load.Wrk(fleet(t, instances, func() http.Handler { return newHandler(t) }), addresses)
 		})
 	}
 	entrants := []measure.Entrant{
 		entrant("no limiter", measure.Bare, func(*trial) http.Handler { return hello }),
 		entrant("weir", measure.Weir, func(t *trial) http.Handler {
-			return httplimit.New(t.limiter().Policy(core.By("ip", keyfunc.XRealIP("127.0.0.1"), t.limit(usualClients))))(hello)
+			return httplimit.New(t.limiter().Policy(core.By("ip", keyfunc.XRealIP("127.0.0.1"), t.limit(keys))))(hello)
 		}),
 	}
-	for _, peer := range p.peers() {
+	for _, peer := range j.peers() {
 		if slices.Contains(best, peer.Name) {
 			entrants = append(entrants, entrant(peer.Name, classOf(peer), func(t *trial) http.Handler {
-				setup := t.setup(usualClients)
+				setup := t.setup(keys)
 				setup.Key = header("X-Real-Ip")
 				return peer.Middleware(setup)(hello)
 			}))
 		}
 	}
-	return measure.Row{Name: "wrk, " + p.name, Entrants: func() []measure.Entrant { return slices.Clone(entrants) }, Lines: []measure.Line{
-		{Name: "throughput", Metric: measure.Rate, Against: anyPeer},
+	return measure.Row{Name: "wrk, " + name, Entrants: func() []measure.Entrant { return slices.Clone(entrants) }, Lines: []measure.Line{
+		{Name: "throughput", Metric: measure.Rate, Against: anyPeer, Target: goals},
 		{Name: "throughput against no limiter", Metric: measure.Rate, Against: measure.Bare},
 		{Name: "p99", Metric: measure.P99, Against: anyPeer},
 		{Name: "p99 against no limiter", Metric: measure.P99, Against: measure.Bare},

@@ -72,11 +72,11 @@ func (c *Client) Set(name, value string) {
 	c.Header.Set(name, value)
 }
 
-// Skewed draws ten requests for each client by Zipf's law, so that a few clients
-// make most of them.
-func Skewed(clients []Client) []Client {
+// Skewed draws ten requests for each client by Zipf's law with exponent 1.1, so that
+// a few clients make most of them.
+func Skewed[C any](clients []C) []C {
 	zipf := rand.NewZipf(seeded(), 1.1, 1, uint64(len(clients)-1))
-	drawn := make([]Client, 10*len(clients))
+	drawn := make([]C, 10*len(clients))
 	for i := range drawn {
 		drawn[i] = clients[zipf.Uint64()]
 	}
