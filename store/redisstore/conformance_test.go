@@ -14,10 +14,12 @@ import (
 	"github.com/weir/weir/store/storetest"
 )
 
+var fakeStart = time.Date(2030, 1, 2, 3, 4, 5, 678901000, time.UTC)
+
 // onFakeClock returns a store in a new namespace, whose time only advance moves.
 func onFakeClock(client redis.UniversalClient) (_ *redisstore.Store, advance func(time.Duration)) {
 	var now atomic.Int64
-	now.Store(time.Date(2030, 1, 2, 3, 4, 5, 678901000, time.UTC).UnixMicro())
+	now.Store(fakeStart.UnixMicro())
 	s := redisstore.New(client, rand.Text())
 	s.SetClock(now.Load)
 	return s, func(d time.Duration) { now.Add(d.Microseconds()) }

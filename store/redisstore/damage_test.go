@@ -81,7 +81,7 @@ func TestRandomDamageNeverFailsTheScript(t *testing.T) {
 	t.Parallel()
 	admin := redistest.Start(t).Client()
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, limit := range everyLimit(5)[:4] {
+	for _, limit := range append(everyLimit(5)[:4], store.Monthly(5)) {
 		must(t, admin.FlushAll(t.Context()).Err())
 		s := redisstore.New(admin, "shop")
 		var charges []store.Charge

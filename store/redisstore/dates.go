@@ -16,18 +16,18 @@ import (
 var errDates = errors.New("redisstore: Redis's clock is more than a day from where it was thought to be")
 
 // maxDatings bounds how often one call is made with other dates.
-const maxDatings = 3
+const maxDatings = 5
 
 func isQuota(l store.Limit) bool { return l.Algorithm() == store.AlgCalendar }
 
 // appendDates appends the boundaries of a quota's periods.
-func (s *Store) appendDates(b []byte, tag int, ch *store.Charge) []byte {
-	now := time.Now().UnixMicro() + s.skews[tag].Load()
+func (s *Store) appendDates(b []byte, ch *store.Charge) []byte {
+	now := time.Now().UnixMicro() + s.skew.Load()
 	return appendDoubles(b, calendar.Around(ch.Limit.Window(), ch.Anchor, now)[:]...)
 }
 
 // learnTime follows a call that failed with errDates.
-func (s *Store) learnTime(c *call) { s.skews[c.tag].Store(c.now - time.Now().UnixMicro()) }
+func (s *Store) learnTime(c *call) { s.skew.Store(c.now - time.Now().UnixMicro()) }
 
 // appendAllDates appends the span of time that all of a batch's dates cover, and then
 // the ends of each one's periods.

@@ -14,8 +14,8 @@ func (s *Store) SetClock(unixMicro func() int64) { s.testClock = unixMicro }
 // ApplyTogether applies each op to its charges, in order, in one script.
 func (s *Store) ApplyTogether(ctx context.Context, ops []store.Op, decisions [][]store.Charge) error {
 	var calls []*call
-	for tag := 0; tag < len(tags) && s.testClock != nil; tag++ {
-		s.learnTime(&call{tag: tag, now: s.testClock()})
+	if s.testClock != nil {
+		s.learnTime(&call{now: s.testClock()})
 	}
 	for i, charges := range decisions {
 		s.leases.before(ops[i], charges)

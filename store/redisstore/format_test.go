@@ -75,7 +75,7 @@ var fixtureLimits = map[string]store.Limit{
 	"window": store.SlidingWindow(5, time.Minute), "log": store.SlidingLog(5, time.Minute),
 	"fixed": store.FixedWindow(5, time.Minute), "token": store.TokenBucket(1, time.Minute, 5),
 	"leaky": store.LeakyBucket(1, time.Minute, 4), "slots": store.Concurrent(5),
-	"day": store.SlidingWindow(5, 24*time.Hour),
+	"day": store.SlidingWindow(5, 24*time.Hour), "quota": store.Monthly(5),
 	"all": store.FixedWindow(5, time.Minute), "log in": store.FixedWindow(5, time.Minute),
 }
 

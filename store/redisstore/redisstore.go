@@ -54,9 +54,9 @@ type Store struct {
 	// confirming holds each tag's latest batch that confirms an earlier step.
 	confirming [len(tags)]atomic.Pointer[batch]
 
-	// skews holds how far each tag's server was last found to be ahead of this
-	// machine, in microseconds. See dates.go.
-	skews [len(tags)]atomic.Int64
+	// skew is how far Redis's clock was last found to be ahead of this machine's, in
+	// microseconds. See dates.go.
+	skew atomic.Int64
 
 	leases  leases
 	resets  resets

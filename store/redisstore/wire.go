@@ -123,7 +123,7 @@ func (s *Store) newCall(op store.Op, early bool, charges []store.Charge, digests
 			binary.LittleEndian.PutUint16(b[end:], uint16(len(b)-end-2))
 		}
 		if end, b = len(b), append(b, 0, 0); isQuota(ch.Limit) {
-			b = s.appendDates(b, tag, ch)
+			b = s.appendDates(b, ch)
 			binary.LittleEndian.PutUint16(b[end:], uint16(len(b)-end-2))
 		}
 	}
