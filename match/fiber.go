@@ -34,7 +34,7 @@ func fromFiber(pattern string, dialect request.Dialect) string {
 		case c == '{' && closingBrace(rest) > 0:
 			n = closingBrace(rest) + 1
 			out = append(out, rest[:n]...)
-		case c == ':':
+		case c == ':' && !mayBeText(out, rest):
 			out, n = appendFiberParam(out, rest)
 		case c == '*' && !strings.ContainsAny(trimSlash(rest), `/.-:\`), trimSlash(rest) == "+":
 			out, n = append(out, '*'), len(rest) // any name after it is Gin's
@@ -53,6 +53,13 @@ func fromFiber(pattern string, dialect request.Dialect) string {
 		return pattern
 	}
 	return string(out)
+}
+
+// mayBeText reports whether a colon is like that of /things:batch. It is left for
+// cutSymbol, since in a rule it can also stand for itself.
+func mayBeText(before []byte, rest string) bool {
+	name, _, _ := strings.Cut(rest[1:], "/")
+	return len(before) > 0 && before[len(before)-1] != '/' && !strings.ContainsAny(name, `?:\-.<`)
 }
 
 // appendFiberParam rewrites the parameter that s begins with, and returns its length.

@@ -67,7 +67,7 @@ func (p *pattern) matches(r keyfunc.Request) bool {
 	if exempting(r) {
 		ok = read.frees(r)
 	} else {
-		ok = read.isRoute(r) || read.isHidden(r) || read != p && p.isRoute(r)
+		ok = read.isRoute(r) || read.isHidden(r)
 	}
 	p.note(r, ok)
 	return ok

@@ -32,21 +32,33 @@ go get github.com/weir/weir
 go mod tidy`
 )
 
-var quickStarts = []struct{ name, framework string }{
-	{"gin", "github.com/gin-gonic/gin"},
-	{"chi", "github.com/go-chi/chi/v5"},
-	{"echo", "github.com/labstack/echo/v4"},
-	{"echo5", "github.com/labstack/echo/v5"},
-	{"nethttp", "net/http"},
+// What a user adds before the last step, for a $PART of weir that is a module of its own.
+const (
+	partFromCheckout = `go mod edit -require github.com/weir/weir/$PART@v0.0.0 -replace github.com/weir/weir/$PART=../weir/$PART`
+	partFromGit      = `go get github.com/weir/weir/$PART`
+)
+
+var quickStarts = []struct {
+	name, framework string
+	part            string // if the adapter is a module of its own
+	probe           probe
+}{
+	{"gin", "github.com/gin-gonic/gin", "", probeHTTP},
+	{"chi", "github.com/go-chi/chi/v5", "", probeHTTP},
+	{"echo", "github.com/labstack/echo/v4", "", probeHTTP},
+	{"echo5", "github.com/labstack/echo/v5", "", probeHTTP},
+	{"nethttp", "net/http", "", probeHTTP},
+	{"fiber", "github.com/gofiber/fiber/v3", "adapters/fiberlimit", probeHTTP},
+	{"grpc", "google.golang.org/grpc", "adapters/grpclimit", probeGRPC},
 }
 
 // optional matches the modules that a program should link only if it asks for them.
-var optional = regexp.MustCompile(`gin-gonic|go-chi|labstack|redis|prometheus|yaml|jwt|websocket`)
+var optional = regexp.MustCompile(`gin-gonic|go-chi|labstack|gofiber|grpc$|redis|prometheus|yaml|jwt|websocket`)
 
 func TestAdoptCommandsAreThoseOfTheReadme(t *testing.T) {
 	readme, err := os.ReadFile(filepath.Join(repository, "README.md"))
 	check(t, err)
-	for _, commands := range []string{fromCheckout, fromGit} {
+	for _, commands := range []string{fromCheckout, fromGit, partFromCheckout, partFromGit} {
 		if !strings.Contains(string(readme), commands) {
 			t.Errorf("README.md lacks these lines:\n%s", commands)
 		}
@@ -55,22 +67,32 @@ func TestAdoptCommandsAreThoseOfTheReadme(t *testing.T) {
 
 func TestAdoptQuickStarts(t *testing.T) {
 	src := publish(t)
-	for _, way := range []struct{ name, commands, version string }{
-		{"checkout", fromCheckout, "v0.0.0"},
-		{"git", fromGit, src.commit[:12]},
-		{"proxy", fromProxy, zipVersion},
+	for _, way := range []struct{ name, commands, forPart, version string }{
+		{"checkout", fromCheckout, partFromCheckout, "v0.0.0"},
+		{"git", fromGit, partFromGit, src.commit[:12]},
+		{"proxy", fromProxy, "", zipVersion}, // which holds only the root module
 	} {
 		for _, q := range quickStarts {
+			commands, version := way.commands, way.version
+			if q.part != "" {
+				if way.forPart == "" {
+					continue
+				}
+				commands = strings.Replace(commands, "go mod tidy", "PART="+q.part+"\n"+way.forPart+"\ngo mod tidy", 1)
+				if way.name == "checkout" {
+					version = "" // that of the commit which the part requires
+				}
+			}
 			t.Run(way.name+"/"+q.name, func(t *testing.T) {
 				dir := filepath.Join(src.dir, way.name+"-"+q.name)
 				src.copyQuickStart(t, q.name, dir)
-				shell(t, dir, src.env, "go mod init app\n"+way.commands)
+				shell(t, dir, src.env, "go mod init app\n"+commands)
 				shell(t, dir, src.env, "go build")
 
 				binary := filepath.Join(dir, "app")
 				brought := shell(t, dir, src.env, "go list -deps -f '{{with .Module}}{{.Path}}{{end}}' "+q.framework)
-				checkLinks(t, binary, way.version, strings.Fields(brought))
-				seeRefusal(t, binary)
+				checkLinks(t, binary, version, strings.Fields(brought))
+				seeRefusal(t, binary, q.probe)
 			})
 		}
 	}
@@ -98,7 +120,7 @@ func checkLinks(t *testing.T, binary, version string, brought []string) {
 }
 
 // seeRefusal runs a quick start, and uses up the limit that it announces.
-func seeRefusal(t *testing.T, binary string) {
+func seeRefusal(t *testing.T, binary string, ask probe) {
 	t.Helper()
 	port, err := redisserver.ReservePort()
 	check(t, err)
@@ -108,13 +130,7 @@ func seeRefusal(t *testing.T, binary string) {
 	check(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // the end of the test's context has killed it
 
-	get := func() (int, http.Header, error) {
-		resp, err := http.Get("http://" + port.Addr() + "/hello")
-		if err != nil {
-			return 0, nil, err
-		}
-		return resp.StatusCode, resp.Header, resp.Body.Close()
-	}
+	get := func() (int, http.Header, error) { return ask(t.Context(), port.Addr()) }
 	status, header, err := get()
 	for start := time.Now(); err != nil && time.Since(start) < 30*time.Second; status, header, err = get() {
 		time.Sleep(10 * time.Millisecond)

@@ -20,6 +20,17 @@ const (
 	zipVersion = "v0.1.0"
 )
 
+// snapshot commits the work tree on top of the repository's history, which has the
+// commit that nested modules require. A shallow clone has not, so they get a new one.
+const snapshot = `git config --global safe.directory '*'
+git init -q -b main
+if [ "$(git -C "$HISTORY" rev-parse --is-shallow-repository)" = false ]; then
+	git fetch -q --no-tags "$HISTORY" HEAD; git reset -q FETCH_HEAD
+else
+	git add -A; git commit -qm first; bash scripts/pin
+fi
+git add -A; git commit -q --allow-empty -m snapshot; git rev-parse HEAD`
+
 // A source is the work tree as a checkout, a git repository and a module
 // proxy, all in one temporary directory.
 type source struct {
@@ -57,7 +68,9 @@ func publish(t *testing.T) source {
 	if shell(t, s.dir, s.env, "git config --global user.name || true") != "adopt" {
 		t.Fatal("this git ignores GIT_CONFIG_GLOBAL, so the test would change your configuration; it needs git 2.32")
 	}
-	s.commit = shell(t, checkout, s.env, "git init -q -b main; git add -A; git commit -qm snapshot; git rev-parse HEAD")
+	history, err := filepath.Abs(repository)
+	check(t, err)
+	s.commit = shell(t, checkout, append(s.env, "HISTORY="+history), snapshot)
 	return s
 }
 

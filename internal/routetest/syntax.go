@@ -72,7 +72,7 @@ var (
 	Fiber = Syntax{
 		Inner: append([]Segment{
 			{Pattern: "Admin", Rules: []string{"admin", "ADMIN"}, Paths: []string{"Admin", "admin", "aDMIN"}},
-			{Pattern: ":#<int>", Rules: []string{":#", "{#}", "{#:[0-9]+}"}, Paths: []string{"7", "-42"}},
+			{Pattern: ":#<int>", Rules: []string{":#", "{#}", "{#:-?[0-9]+}"}, Paths: []string{"7", "-42"}},
 			{Pattern: `:#<regex(^x\d{2}$)>`, Rules: []string{":#"}, Paths: []string{"x42"}},
 			{Pattern: ":#-:#", Rules: []string{"{#}-{#}"}, Paths: []string{"a-b"}},
 			{Pattern: ":#.json", Rules: []string{"{#}.json"}, Paths: []string{"a.json", "a.JSON"}},

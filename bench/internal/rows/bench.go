@@ -21,7 +21,7 @@ type Bench struct {
 
 // Standard returns the rows that have targets.
 func (b *Bench) Standard() []measure.Row {
-	return slices.Concat(b.middleware(), b.routers(), b.direct(), b.shared(), b.reserves(), b.waiting())
+	return slices.Concat(b.middleware(), b.routers(), b.foreign(), b.direct(), b.shared(), b.reserves(), b.waiting())
 }
 
 // size returns n, or a hundredth of it in a quick run.
