@@ -17,6 +17,12 @@ func (h header) Get(name string) string { return asString(h.Peek(name)) }
 
 func (h header) Set(name, value string) { h.SetCanonical(asBytes(name), asBytes(value)) }
 
+func (h header) SetStanding(values *[3]string) {
+	h.SetCanonical(asBytes("X-Ratelimit-Limit"), asBytes(values[0]))
+	h.SetCanonical(asBytes("X-Ratelimit-Remaining"), asBytes(values[1]))
+	h.SetCanonical(asBytes("X-Ratelimit-Reset"), asBytes(values[2]))
+}
+
 // IsEmpty overlooks the type that fasthttp gives to a response that has none.
 func (h header) IsEmpty() bool {
 	for name, value := range h.All() {

@@ -41,8 +41,8 @@ func Unary(p *core.Policy, opts ...Option) grpc.UnaryServerInterceptor {
 				return err
 			})
 		}
-		if md := c.reply.metadata(); md != nil && transport != nil && (err != nil || transport.SetHeader(md) != nil) {
-			_ = transport.SetTrailer(md) // it fails only if the call is over
+		if transport != nil && (err != nil || c.reply.setHeader(transport) != nil) {
+			_ = grpc.SetTrailer(ctx, c.reply.metadata()) // it fails only if the call is over
 		}
 		return resp, err
 	}

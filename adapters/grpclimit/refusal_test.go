@@ -151,3 +151,19 @@ func TestCheckAndUsage(t *testing.T) {
 		})
 	}
 }
+
+// The header leaves after the interceptor has returned, when other calls have had its map.
+func TestEachCallKeepsItsOwnMetadata(t *testing.T) {
+	with(t, unary, func(r *rig) {
+		linger := func(ctx context.Context, req any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
+			defer time.Sleep(time.Second)
+			return next(ctx, req)
+		}
+		r.start(grpc.ChainUnaryInterceptor(linger, grpclimit.Unary(r.limiter.Policy(byIP(core.PerMinute(20))))))
+		for i := range 20 {
+			go func() { r.call("").is(codes.OK, remainingKey, strconv.Itoa(19-i)) }()
+			time.Sleep(time.Millisecond)
+		}
+		time.Sleep(time.Minute)
+	})
+}

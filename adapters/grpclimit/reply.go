@@ -1,97 +1,117 @@
 package grpclimit
 
 import (
-	"slices"
+	"maps"
+	"reflect"
 	"strings"
 	"sync"
+	"sync/atomic"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
 )
 
 // A reply is a gate.ForeignHeader. It gathers a call's metadata until that is sent,
 // since gRPC can only add to metadata, and not replace it.
 type reply struct {
-	mu     sync.Mutex // a handler may call Check from several goroutines
-	fields []field
-	room   [3]field
+	mu sync.Mutex // a handler may call Check from several goroutines
+
+	// Most replies have only the standing, and need no map. At most one of these is set.
+	standing *[3]string
+	md       metadata.MD
 }
 
-type field struct {
-	key   string
-	value [1]string
+func standingMetadata(values *[3]string) metadata.MD {
+	return metadata.MD{"x-ratelimit-limit": values[0:1:1], "x-ratelimit-remaining": values[1:2:2], "x-ratelimit-reset": values[2:3:3]}
 }
 
-// keyOf returns the metadata key for a header. The usual ones take no allocation.
-func keyOf(name string) string {
-	switch name {
-	case "X-Ratelimit-Limit":
-		return "x-ratelimit-limit"
-	case "X-Ratelimit-Remaining":
-		return "x-ratelimit-remaining"
-	case "X-Ratelimit-Reset":
-		return "x-ratelimit-reset"
+// edit calls f with the reply as a map.
+func (r *reply) edit(f func(metadata.MD)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.standing != nil {
+		r.md, r.standing = standingMetadata(r.standing), nil
+	} else if r.md == nil {
+		r.md = metadata.MD{}
 	}
-	return strings.ToLower(name)
+	f(r.md)
+}
+
+func (r *reply) Set(name, value string) { r.edit(func(md metadata.MD) { md.Set(name, value) }) }
+func (r *reply) Del(name string)        { r.edit(func(md metadata.MD) { md.Delete(name) }) }
+
+func (r *reply) Get(name string) (value string) {
+	r.edit(func(md metadata.MD) { value = strings.Join(md.Get(name), "") })
+	return value
 }
 
 func (r *reply) IsEmpty() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return len(r.fields) == 0
+	return r.standing == nil && r.md == nil
 }
 
-func (r *reply) Get(name string) string {
+func (r *reply) SetStanding(values *[3]string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if i := r.index(keyOf(name)); i >= 0 {
-		return r.fields[i].value[0]
-	}
-	return ""
-}
-
-func (r *reply) Set(name, value string) {
-	key := keyOf(name)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.fields == nil {
-		r.fields = r.room[:0]
-	}
-	r.drop(key)
-	r.fields = append(r.fields, field{key, [1]string{value}})
-}
-
-func (r *reply) Del(name string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.drop(keyOf(name))
-}
-
-// drop makes a new list, since metadata that has been handed out points into the old one.
-func (r *reply) drop(key string) {
-	if i := r.index(key); i >= 0 {
-		r.fields = slices.Concat(r.fields[:i], r.fields[i+1:], make([]field, 1))[:len(r.fields)-1]
+	if r.md == nil {
+		r.standing = values
+	} else {
+		maps.Copy(r.md, standingMetadata(values))
 	}
 }
 
-func (r *reply) index(key string) int {
-	for i := range r.fields {
-		if r.fields[i].key == key {
-			return i
-		}
-	}
-	return -1
-}
-
-// metadata returns nil if there is none.
+// metadata returns a map of the caller's own, or nil if the reply is empty.
 func (r *reply) metadata() metadata.MD {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.fields) == 0 {
+	if r.standing != nil {
+		return standingMetadata(r.standing)
+	}
+	return maps.Clone(r.md)
+}
+
+// setHeader adds the reply to a call's header. Making the map would be a fifth of a
+// call's time, so it lends one to gRPC's own transport, which copies what it is given.
+func (r *reply) setHeader(transport grpc.ServerTransportStream) error {
+	r.mu.Lock()
+	standing := r.standing
+	r.mu.Unlock()
+	if standing == nil || !isGRPCsOwn(transport) {
+		if md := r.metadata(); md != nil {
+			return transport.SetHeader(md)
+		}
 		return nil
 	}
-	md := metadata.MD{}
-	for i := range r.fields {
-		md[r.fields[i].key] = r.fields[i].value[:]
+	l := loans.Get().(*loan)
+	l.values = *standing
+	err := transport.SetHeader(l.md)
+	loans.Put(l)
+	return err
+}
+
+// A loan is a map whose values are those beside it.
+type loan struct {
+	values [3]string
+	md     metadata.MD
+}
+
+var loans = sync.Pool{New: func() any {
+	l := new(loan)
+	l.md = standingMetadata(&l.values)
+	return l
+}}
+
+var ownTransport atomic.Value // its reflect.Type, once one has been seen
+
+func isGRPCsOwn(transport grpc.ServerTransportStream) bool {
+	t := reflect.TypeOf(transport)
+	if ownTransport.Load() == any(t) {
+		return true
 	}
-	return md
+	own := t.Kind() == reflect.Pointer && t.Elem().PkgPath() == "google.golang.org/grpc/internal/transport"
+	if own {
+		ownTransport.Store(t)
+	}
+	return own
 }

@@ -30,8 +30,10 @@ func refuse(ctx context.Context, g *config, r *reply, v *gate.Verdict) error {
 }
 
 func refusal(s *gate.Settings, r *reply, v *gate.Verdict) *status.Status {
-	r.Del("Retry-After")
-	r.Del(pushbackKey)
+	if !r.IsEmpty() { // an earlier Check may have refused too
+		r.Del("Retry-After")
+		r.Del(pushbackKey)
+	}
 	problem := s.Refuse(r, v, false)
 	r.Del("Cache-Control")
 	code := codes.ResourceExhausted

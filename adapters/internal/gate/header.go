@@ -16,6 +16,9 @@ type ForeignHeader interface {
 
 	// IsEmpty reports whether there is surely nothing to get or delete.
 	IsEmpty() bool
+
+	// SetStanding sets X-Ratelimit-Limit, -Remaining and -Reset. It may keep values.
+	SetStanding(values *[3]string)
 }
 
 // The functions below go straight to an http.Header's map, since its methods

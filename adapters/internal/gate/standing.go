@@ -120,14 +120,12 @@ func setStanding(h Header, values *[3]string, digits []byte, shown *core.Standin
 
 // setValues is put for the three together.
 func setValues(h Header, values *[3]string, limit, remaining, reset string) {
+	values[0], values[1], values[2] = limit, remaining, reset
 	if m, ok := h.(http.Header); ok {
-		values[0], values[1], values[2] = limit, remaining, reset
 		m[limitHeader], m[remainingHeader], m[resetHeader] = values[0:1:1], values[1:2:2], values[2:3:3]
-		return
+	} else {
+		h.(ForeignHeader).SetStanding(values)
 	}
-	h.Set(limitHeader, limit)
-	h.Set(remainingHeader, remaining)
-	h.Set(resetHeader, reset)
 }
 
 // cutNumber writes n in decimal at the end of buf, without the copy that
