@@ -1,7 +1,6 @@
 package keyfunc
 
 import (
-	"net"
 	"net/netip"
 	"slices"
 
@@ -74,15 +73,6 @@ func peer(r Request) (ip netip.Addr, text string) {
 	if !hasPort && ip.IsValid() {
 		s.Mistake = peerRewritten
 	}
-	return ip, text
-}
-
-func foreignPeer(s *request.State) (ip netip.Addr, text string) {
-	if tcp, ok := s.Source().Peer().(*net.TCPAddr); ok && tcp != nil {
-		ip, _ = netip.AddrFromSlice(tcp.IP)
-		return ip.Unmap(), ""
-	}
-	ip, text, _ = keytext.ParseAddress(s.RemoteAddr())
 	return ip, text
 }
 

@@ -22,7 +22,7 @@ func TestAllocOfMiddleware(t *testing.T) {
 		rule core.Rule
 		want float64
 	}{
-		"by address":  {core.By("ip", keyfunc.IP(), plenty), 1},
+		"by address":  {core.By("ip", keyfunc.IP(), plenty), 0},
 		"by route":    {core.ByRoute("route", plenty), 1},
 		"by header":   {core.By("key", keyfunc.Header("X-Key"), plenty), 3},
 		"for a path":  {core.Global("path", plenty).When(match.PathPrefix("/users")), 2},

@@ -35,7 +35,7 @@ func TestAllocOfUnary(t *testing.T) {
 		rule core.Rule
 		want float64
 	}{
-		"by address":   {byIP(plenty), 4},
+		"by address":   {byIP(plenty), 3},
 		"by method":    {core.ByRoute("route", plenty), 4},
 		"by metadata":  {core.By("key", keyfunc.Header("X-Key"), plenty), 5},
 		"for a method": {core.Global("say", plenty).When(match.Route(unary)), 4},
