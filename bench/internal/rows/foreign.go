@@ -5,13 +5,17 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"reflect"
 
 	"github.com/gofiber/fiber/v3"
 	"github.com/gofiber/fiber/v3/middleware/limiter"
 	"github.com/valyala/fasthttp"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/test/bufconn"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/weir/weir/adapters/fiberlimit"
 	"github.com/weir/weir/adapters/grpclimit"
@@ -95,28 +99,47 @@ func passOn(ctx context.Context, req any, _ *grpc.UnaryServerInfo, handler grpc.
 	return handler(ctx, req)
 }
 
-// A transport takes a call's metadata. Merging and sending it are the server's work.
-type transport struct {
-	grpc.ServerTransportStream
-	keys int
+// serverStream returns a blank stream of the type that gRPC's server uses, so that
+// setting metadata costs what it does there. Only a real call shows that type.
+func serverStream() (reflect.Value, error) {
+	listener, seen := bufconn.Listen(1<<12), make(chan reflect.Type, 1)
+	server := grpc.NewServer(grpc.UnknownServiceHandler(func(_ any, ss grpc.ServerStream) error {
+		seen <- reflect.TypeOf(grpc.ServerTransportStreamFromContext(ss.Context()))
+		return ss.SendMsg(new(emptypb.Empty))
+	}))
+	go func() { _ = server.Serve(listener) }()
+	defer server.Stop()
+	conn, err := grpc.NewClient("passthrough:///bench", grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))
+	if err != nil {
+		return reflect.Value{}, err
+	}
+	defer conn.Close()
+	if err := conn.Invoke(context.Background(), "/any/call", new(emptypb.Empty), new(emptypb.Empty)); err != nil {
+		return reflect.Value{}, err
+	}
+	return reflect.New((<-seen).Elem()), nil
 }
-
-func (t *transport) SetHeader(md metadata.MD) error { t.keys = len(md); return nil }
 
 func (b *Bench) inGRPC(name string, class measure.Class, j job, interceptor func(*trial) grpc.UnaryServerInterceptor) measure.Entrant {
 	return b.entrant(name, class, j, func(t *trial) (measure.Sample, error) {
-		intercept, from, caller, stream := interceptor(t), sockets(), new(peer.Peer), new(transport)
+		stream, err := serverStream()
+		if err != nil {
+			return nil, err
+		}
+		intercept, from, caller := interceptor(t), sockets(), new(peer.Peer)
 		info, handler := &grpc.UnaryServerInfo{FullMethod: "/api.Users/Get"}, func(context.Context, any) (any, error) { return nil, nil }
 		sample, err := t.run(func(ctx context.Context) measure.Call {
 			ctx = metadata.NewIncomingContext(peer.NewContext(ctx, caller), metadata.Pairs("user-agent", "bench"))
-			ctx = grpc.NewContextWithServerTransportStream(ctx, stream)
+			ctx = grpc.NewContextWithServerTransportStream(ctx, stream.Interface().(grpc.ServerTransportStream))
 			return func(client int) (bool, error) {
+				stream.Elem().SetZero()
 				caller.Addr = from[client]
 				_, err := intercept(ctx, nil, info, handler)
 				return err == nil, err
 			}
 		})
-		t.check(checkClass(class, stream.keys == 3))
+		t.check(checkClass(class, stream.Elem().FieldByName("header").Len() == 3))
 		return sample, err
 	})
 }
