@@ -2,10 +2,10 @@ package core
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
+	"github.com/weir/weir/internal/account"
 	"github.com/weir/weir/internal/limitset"
 	"github.com/weir/weir/store"
 )
@@ -28,24 +28,21 @@ func (l *Limiter) Credit(ctx context.Context, c Credit) error {
 	if err != nil {
 		return err
 	}
-	switch {
-	case c.Amount < 0 || int64(c.Amount) > store.MaxCredit:
-		return ruleError(r.Name, fmt.Errorf("a credit must be from 0 to %d, got %d; to take allowance away use an override", store.MaxCredit, c.Amount))
-	case c.Key == "" && r.Key != nil:
-		return ruleError(r.Name, errors.New("a credit needs a key; set Credit.Key"))
-	case r.scope == Instance:
-		return ruleError(r.Name, errors.New("an Instance rule counts in each process, and a credit would reach only this one; leave Scope out"))
-	}
-	a, s := l.begin(peeks|canQueue), r.settings.Load()
+	a, s, call, acct := l.begin(peeks|canQueue), r.settings.Load(), &Call{Key: c.Key}, new(account.Account)
 	defer l.end(a)
-	if err := a.addRule(ctx, r, &Call{Key: c.Key}, nil); err != nil {
-		return ruleError(r.Name, err)
+	ch := store.Charge{Rule: r.Name, Key: r.typedKey(c.Key), Shared: r.scope == Shared}
+	if err = limitset.CheckCredit(c.Amount, c.Key == "" && r.Key != nil, r.scope == Instance); err == nil && r.accounts != nil {
+		acct, err = a.accounts.Ask(ctx, r.accounts, r.keyOf(call, nil))
 	}
-	ch, err := limitset.Creditable(a.Charges, s.limits, s.plans)
+	if err == nil {
+		ch.Anchor, err = acct.Anchor, a.addRule(ctx, r, call, nil)
+	}
+	if err == nil {
+		ch.Limit, err = limitset.Creditable(a.Charges, r.accounts != nil, acct.Limits, s.limits, s.plans)
+	}
 	if err != nil {
 		return ruleError(r.Name, err)
 	}
-	ch.Rule, ch.Key, ch.Shared = r.Name, r.typedKey(c.Key), r.scope == Shared
 	return unavailable(l.ledger.Credit(ctx, &ch, c.Amount, c.ID))
 }
 

@@ -107,6 +107,27 @@ func TestACreditEndsWithItsPeriodAndItsIDLastsLonger(t *testing.T) {
 	})
 }
 
+func TestACreditFollowsTheAccount(t *testing.T) {
+	onFakeTime(t, func(t *testing.T, lim *core.Limiter) {
+		anchor := time.Now().Add(time.Hour)
+		p := lim.Policy(core.Rule{
+			Name: "quota", Key: keyfunc.Given(), Limits: []core.Limit{core.Monthly(100)},
+			Account: func(context.Context, string) core.Account {
+				return core.Account{Limits: []core.Limit{core.Weekly(1)}, Anchor: anchor}
+			},
+		})
+		for key, limit := range map[string]core.Limit{"plain": core.Weekly(1), "exempt": core.Unlimited(), "blocked": core.PerSecond(0)} {
+			o := core.Override{Rule: "quota", Key: key, Limits: []core.Limit{limit}}
+			must(t, lim.Override(t.Context(), o))
+			topUp(t, lim, key, 4, "")
+			must(t, lim.ClearOverride(t.Context(), core.Override{Rule: "quota", Key: key}))
+			if d := spend(t, p, key, 5); !d.Allowed || d.ResetAfter != time.Hour {
+				t.Errorf("%s: %+v", key, d)
+			}
+		}
+	})
+}
+
 func TestCreditRefuses(t *testing.T) {
 	withFaults(t, func(t *testing.T, lim *core.Limiter, s *faultyStore) {
 		lim.Policy(core.By("quota", keyfunc.Given(), core.Monthly(1)), core.By("rate", keyfunc.Given(), core.PerDay(1)),

@@ -2,32 +2,49 @@ package limitset
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/weir/weir/store"
 )
 
-// Creditable returns a charge with the quota that a credit adds to: the longest among a
-// key's own charges or, if it has none at present, among its rule's limits and plans.
-func Creditable(own []store.Charge, limits []store.Limit, plans map[string][]store.Limit) (quota store.Charge, err error) {
+// CheckCredit returns what is wrong with a credit, whatever the key's limits are.
+func CheckCredit(amount int, lacksKey, perInstance bool) error {
+	switch {
+	case amount < 0 || int64(amount) > store.MaxCredit:
+		return fmt.Errorf("a credit must be from 0 to %d, got %d; to take allowance away use an override", store.MaxCredit, amount)
+	case lacksKey:
+		return errors.New("a credit needs a key; set Credit.Key")
+	case perInstance:
+		return errors.New("an Instance rule counts in each process, and a credit would reach only this one; leave Scope out")
+	}
+	return nil
+}
+
+// Creditable returns the quota that a credit adds to: the longest of a rule's limits and
+// plans and of a key's own charges. If the key has an account, which says what its plan
+// is, those charges come first and then the account's limits.
+func Creditable(own []store.Charge, hasAccount bool, account, limits []store.Limit, plans map[string][]store.Limit) (longest store.Limit, err error) {
 	consider := func(limits ...store.Limit) {
 		for _, l := range limits {
-			if IsQuota(l) && l.Count() > 0 && l.Window() > quota.Limit.Window() {
-				quota.Limit = l
+			if IsQuota(l) && l.Count() > 0 && l.Window() > longest.Window() {
+				longest = l
 			}
 		}
 	}
 	for i := range own {
 		consider(own[i].Limit)
-		quota.Anchor = own[i].Anchor
 	}
-	if !IsQuota(quota.Limit) {
+	if !IsQuota(longest) { // as under a block
+		consider(account...)
+	}
+	if !IsQuota(longest) || !hasAccount {
 		consider(limits...)
 		for _, plan := range plans {
 			consider(plan...)
 		}
 	}
-	if !IsQuota(quota.Limit) {
-		return quota, errors.New("a credit needs a calendar limit above 0, and the key has none; give it Daily, Weekly or Monthly in Limits, Plans or its Account")
+	if !IsQuota(longest) {
+		err = errors.New("a credit needs a calendar limit above 0, and the key has none; give it Daily, Weekly or Monthly in Limits, Plans or its Account")
 	}
-	return quota, nil
+	return longest, err
 }
