@@ -20,9 +20,6 @@ type period struct {
 	alerted   uint16
 }
 
-// prompt is how soon an answer must come to say what time the store has.
-const prompt = 1e6
-
 func isQuota(l store.Limit) bool { return l.Algorithm() == store.AlgCalendar && l.Count() > 0 }
 
 // period returns nil for an entry that is not a quota's.
@@ -58,10 +55,12 @@ func (s *shared) storeEpoch(now float64) float64 {
 	return float64(time.Now().UnixMicro()) - now
 }
 
-// noteTime takes the store's time from an answer about a quota.
+// noteTime corrects the epoch by an answer about a quota, which the store gave at
+// some time since it was asked.
 func (s *shared) noteTime(ch *store.Charge, sent, now float64) {
-	if ch.PeriodEnd != 0 && ch.BanLeft == 0 && now-sent < prompt {
-		s.epoch = float64(ch.PeriodEnd) - span(ch.ResetAfter) - now
+	if ch.PeriodEnd != 0 && ch.BanLeft == 0 {
+		answered := float64(ch.PeriodEnd) - span(ch.ResetAfter)
+		s.epoch = min(max(s.storeEpoch(now), answered-now), answered-sent)
 	}
 }
 

@@ -64,6 +64,8 @@ func (s *server) look(ch store.Charge) (used int, idleIn time.Duration) {
 	}
 	roomy := store.FixedWindow(room, l.Window())
 	switch l.Algorithm() {
+	case store.AlgCalendar:
+		roomy = l.Resize(func(int) int { return room })
 	case store.AlgSlidingWindow:
 		roomy = store.SlidingWindow(room, l.Window())
 	case store.AlgSlidingLog:
@@ -71,13 +73,13 @@ func (s *server) look(ch store.Charge) (used int, idleIn time.Duration) {
 	case store.AlgTokenBucket:
 		roomy = store.TokenBucket(l.Count(), l.Window(), room)
 	}
-	peeks := []store.Charge{{Rule: ch.Rule, Key: string(ch.Digest[:]), Limit: l}, {Rule: ch.Rule, Key: string(ch.Digest[:]), Limit: roomy}}
+	peeks := []store.Charge{{Rule: ch.Rule, Key: string(ch.Digest[:]), Limit: l, Anchor: ch.Anchor}, {Rule: ch.Rule, Key: string(ch.Digest[:]), Limit: roomy}}
 	s.apply(store.Peek, peeks[:1])
 	if idleIn = peeks[0].ResetAfter; l.Algorithm() == store.AlgLeakyBucket {
 		return int(math.Ceil(float64(idleIn) / float64(l.Window()) * float64(l.Count()))), idleIn
 	}
 	s.apply(store.Peek, peeks[1:])
-	return roomy.Capacity() - peeks[1].Remaining, idleIn
+	return peeks[1].Granted().Capacity() - peeks[1].Remaining, idleIn
 }
 
 func (s *server) used(rule, key string, limit store.Limit) int {
@@ -100,7 +102,7 @@ func (s *server) run(l *link, op store.Op, charges []store.Charge) {
 		defer func(l store.Limit) { ch.Limit = l }(ch.Limit)
 		ch.Key, ch.Limit = string(ch.Digest[:]), lengthened(*ch)
 	}
-	if op == store.Take || op == store.Peek {
+	if op == store.Take || op == store.Peek || op == store.Credit || op == store.Alert {
 		s.apply(op, charges)
 	}
 	for i := range charges {
@@ -109,10 +111,11 @@ func (s *server) run(l *link, op store.Op, charges []store.Charge) {
 		case op == store.Restore && ch.Ban > 0, op == store.Ban:
 			s.apply(store.Ban, charges[i:i+1])
 		case op == store.Restore:
-			if more := ch.Cost - s.restored[counterOf(*ch)]; more > 0 {
-				s.restored[counterOf(*ch)] = ch.Cost
-				s.apply(store.Settle, []store.Charge{{Rule: ch.Rule, Key: ch.Key, Limit: ch.Limit, Final: more, Age: ch.Age}})
-			}
+			late := []store.Charge{{Rule: ch.Rule, Key: ch.Key, Limit: ch.Limit, Anchor: ch.Anchor, Age: ch.Age}}
+			late[0].Final, late[0].PeriodEnd = max(ch.Cost-s.restored[counterOf(*ch)], 0), ch.PeriodEnd
+			s.restored[counterOf(*ch)] += late[0].Final
+			s.apply(store.Settle, late)
+			ch.PeriodEnd = late[0].PeriodEnd
 		case op == store.Settle:
 			s.apply(op, charges[i:i+1])
 		}

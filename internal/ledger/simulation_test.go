@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -88,7 +89,8 @@ type world struct {
 	*server
 	rules     []rule
 	instances []*instance
-	lasting   bool // nothing comes back during the run
+	lasting   bool      // nothing comes back during the run
+	anchor    time.Time // of quotas; unless the world is lasting, a period ends then
 
 	totals   map[counter]*total
 	problems []string
@@ -112,6 +114,8 @@ type total struct {
 	used, peak int
 	unknown    int // lost in a restart, and known to no running instance
 	stale      int // what a restart may bring back although it was refunded
+
+	surely, atMost int // served in the period that begins at the anchor
 }
 
 type instance struct {
@@ -162,11 +166,11 @@ func simulate(t *testing.T, seed uint64, wrap func(*link) store.Store) (w *world
 func newWorld(random *rand.Rand, wrap func(*link) store.Store) *world {
 	w := &world{server: newServer(), lasting: random.IntN(4) > 0, totals: map[counter]*total{}}
 	window := time.Duration(500+random.IntN(2000)) * time.Millisecond
-	if w.lasting {
-		window = 3000 * 24 * time.Hour
+	if w.anchor = time.Now().Add(2 * window); w.lasting {
+		window, w.anchor = 3000*24*time.Hour, time.Time{}
 	}
 	limit := func(n int) store.Limit {
-		return []store.Limit{store.SlidingWindow(n, window), store.FixedWindow(n, window), store.TokenBucket(n, window, n)}[random.IntN(3)]
+		return []store.Limit{store.SlidingWindow(n, window), store.FixedWindow(n, window), store.TokenBucket(n, window, n), store.Monthly(n)}[random.IntN(4)]
 	}
 	failure := func() ledger.Failure {
 		return []ledger.Failure{ledger.FailLocal, ledger.FailLocal, ledger.FailLocal, ledger.FailOpen, ledger.FailClosed}[random.IntN(5)]
@@ -269,6 +273,7 @@ func (w *world) call(in *instance, random *rand.Rand) {
 		for _, rule := range w.rules {
 			*r.Add(ledger.Terms{Failure: rule.failure, Settles: estimate}) = store.Charge{
 				Rule: rule.name, Key: rule.keys[random.IntN(len(rule.keys))], Limit: rule.limit, Cost: cost, Shared: rule.shared, Provisional: estimate,
+				Anchor: w.anchor,
 			}
 		}
 		patience := time.Hour
@@ -352,10 +357,11 @@ func (w *world) admitted(in *instance, r *ledger.Request, began time.Time, final
 	for i, ch := range r.Charges {
 		rule, b := w.rules[i], in.books[counterOf(ch)]
 		b.served += final
+		w.totals[counterOf(ch)].note(w.anchor, began, ch.Cost, final)
 		if rule.failure == ledger.FailOpen {
 			continue
 		}
-		if lone := b.lone(rule.limit, began) + ch.Cost; lone > rule.limit.Capacity() {
+		if lone := b.lone(rule.limit, began, w.anchor) + ch.Cost; lone > rule.limit.Capacity() {
 			w.problem("%v: one instance alone has admitted %d", rule.limit, lone)
 		}
 		b.admissions = append(b.admissions, admission{began, time.Now(), min(ch.Cost, final)})
@@ -368,6 +374,20 @@ func (w *world) admitted(in *instance, r *ledger.Request, began time.Time, final
 			w.problem("%v: %d admitted without the store, with %d left for %d instances", rule.limit, b.alone+ch.Cost, b.left, len(w.instances))
 		}
 		b.alone += min(ch.Cost, final)
+	}
+}
+
+// note counts a request towards the period that begins at a time. Extra cost belongs to
+// the period in which it reaches the store, which a fault may put off.
+func (t *total) note(start, began time.Time, cost, final int) {
+	const longestDelay = 2 * time.Second
+	switch {
+	case began.After(start):
+		t.surely, t.atMost = t.surely+final, t.atMost+final
+	case !time.Now().Before(start):
+		t.atMost += final
+	case time.Until(start) < longestDelay:
+		t.atMost += max(final-cost, 0)
 	}
 }
 
@@ -384,11 +404,13 @@ func (w *world) refunding(in *instance, r *ledger.Request, began time.Time, amou
 
 // lone returns the least that a limit would hold of this instance's own admissions
 // that had ended before a time.
-func (b *book) lone(l store.Limit, before time.Time) int {
+func (b *book) lone(l store.Limit, before, anchor time.Time) int {
 	most, sum := 0, 0
 	for i := len(b.admissions) - 1; i >= 0; i-- {
 		a := b.admissions[i]
-		if !a.ended.Before(before) {
+		// A quota's periods are taken apart, leaving out what may be in either.
+		samePeriod := a.began.After(anchor) || time.Now().Before(anchor)
+		if !a.ended.Before(before) || l.Algorithm() == store.AlgCalendar && !samePeriod {
 			continue
 		}
 		sum += a.cost
@@ -415,8 +437,15 @@ func (w *world) checkCounts() {
 		}
 		// Debt is capped, and a rule that fails open may get there.
 		want := min(t.used, (1+store.MaxDebtWindows)*t.rule.limit.Count())
-		if t.rule.limit.Algorithm() == store.AlgTokenBucket {
+		switch t.rule.limit.Algorithm() {
+		case store.AlgTokenBucket:
 			t.stale++
+		case store.AlgCalendar:
+			intact := w.boots == 1 && !slices.ContainsFunc(w.instances, func(in *instance) bool { return in.crashed })
+			if want = t.used; !w.lasting && intact && (held < t.surely || held > t.atMost) {
+				w.problem("%v: the new period holds %d, want %d to %d", t.rule.limit, held, t.surely, t.atMost)
+			}
+		default:
 		}
 		if w.lasting && (held < want-t.unknown || held > want+t.stale) {
 			w.problem("%v: the store holds %d, want %d (-%d, +%d after %d restarts)", t.rule.limit, held, want, t.unknown, t.stale, w.boots-1)

@@ -48,9 +48,6 @@ func TestAnOutageGoesByRedisClock(t *testing.T) {
 	lim := limiterOn(t, server.Client(), core.WithStore(s), core.WithTimeout(usualTimeout))
 	p := perKey(lim, core.Monthly(5))
 	sharing(t, patience, p, "another")
-	for range 5 {
-		allow(t, p, "another") // so that one answer at least is prompt
-	}
 	server.Freeze()
 	passed, d := passes(t, p, "new", 7), allow(t, p, "new")
 	server.Thaw()
