@@ -59,7 +59,7 @@ type Load struct {
 	Shedding bool // the overload has lasted, and some requests are refused at once
 
 	// Shed counts the requests that were shed, or would have been but for DryRun, by
-	// priority. After the first 16, a priority is counted with the nearest below it.
+	// priority. It lists 0 and at most 15 others; a further one is counted with the nearest below it.
 	Shed map[int]uint64
 }
 

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,7 +12,7 @@ import (
 )
 
 // patience is how long a client waits. It also bounds the requests in flight.
-const patience = 5 * time.Second
+const patience = 3 * time.Second
 
 var client = &http.Client{Timeout: patience, Transport: &http.Transport{MaxIdleConnsPerHost: 4096}}
 
@@ -38,45 +38,32 @@ func get(url string, due time.Time) result {
 	return result{status: resp.StatusCode, took: time.Since(due)}
 }
 
-// measure returns how many requests a second the server answers when it is never idle.
-func measure(url string, length time.Duration) (int, error) {
+// surge sends requests on a fixed schedule, whether or not earlier ones have been
+// answered, and returns the results by path.
+func surge(url string, perSecond int, length time.Duration) (map[string][]result, error) {
+	defer client.CloseIdleConnections()
 	var (
-		callers sync.WaitGroup
-		served  [4]int
-		errs    [len(served)]error
+		requests sync.WaitGroup
+		mu       sync.Mutex
+		results  = map[string][]result{}
+		err      error
 	)
 	start := time.Now()
-	for i := range served {
-		callers.Go(func() {
-			for ; errs[i] == nil && time.Since(start) < length; served[i]++ {
-				errs[i] = get(url, time.Now()).err
-			}
+	for i := range int(float64(perSecond) * length.Seconds()) {
+		due, path := start.Add(time.Duration(i)*time.Second/time.Duration(perSecond)), "/browse"
+		if i%10 == 0 {
+			path = "/checkout"
+		}
+		time.Sleep(time.Until(due))
+		requests.Go(func() {
+			r := get(url+path, due)
+			mu.Lock()
+			defer mu.Unlock()
+			results[path], err = append(results[path], r), cmp.Or(err, r.err)
 		})
 	}
-	callers.Wait()
-	total := 0
-	for _, n := range served {
-		total += n
-	}
-	return max(int(float64(total)/time.Since(start).Seconds()), 1), errors.Join(errs[:]...)
-}
-
-// surge sends requests on a fixed schedule, whether or not earlier ones have been answered.
-func surge(url string, perSecond int, length time.Duration) ([]result, error) {
-	defer client.CloseIdleConnections()
-	results := make([]result, int(float64(perSecond)*length.Seconds()))
-	var requests sync.WaitGroup
-	start := time.Now()
-	for i := range results {
-		due := start.Add(time.Duration(i) * time.Second / time.Duration(perSecond))
-		time.Sleep(time.Until(due))
-		requests.Go(func() { results[i] = get(url, due) })
-	}
 	requests.Wait()
-	if i := slices.IndexFunc(results, func(r result) bool { return r.err != nil }); i >= 0 {
-		return nil, results[i].err
-	}
-	return results, nil
+	return results, err
 }
 
 // summary counts a request that timed out as admitted, since it was not told otherwise.
@@ -85,13 +72,13 @@ func summary(results []result, length time.Duration) string {
 	var admitted []time.Duration
 	for _, r := range results {
 		counts[r.status] += 1 / length.Seconds()
-		if r.status != http.StatusTooManyRequests {
+		if r.status != http.StatusServiceUnavailable {
 			admitted = append(admitted, r.took)
 		}
 	}
 	slices.Sort(admitted)
 	return fmt.Sprintf("%.0f\t%.0f\t%.0f\t%s\t%s",
-		counts[http.StatusOK], counts[http.StatusTooManyRequests], counts[0], percentile(admitted, 50), percentile(admitted, 99))
+		counts[http.StatusOK], counts[http.StatusServiceUnavailable], counts[0], percentile(admitted, 50), percentile(admitted, 99))
 }
 
 func percentile(sorted []time.Duration, p int) string {

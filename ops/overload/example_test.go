@@ -4,13 +4,40 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"net/http"
+	"net/http/httptest"
 	"time"
 
+	"github.com/weir/weir/adapters/httplimit"
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/keyfunc"
+	"github.com/weir/weir/match"
 	"github.com/weir/weir/ops/overload"
 )
 
-func Example() {
+func ExampleRule() {
+	priority := func(r keyfunc.Request) int {
+		if r.Route() == "/checkout" {
+			return 1
+		}
+		return 0
+	}
+	policy := core.New().Policy(
+		overload.Rule("load", overload.WithPriority(priority), overload.WithKey(keyfunc.IP())),
+		core.By("ip", keyfunc.IP(), core.PerMinute(600)),
+	).Except(match.Path("/healthz"))
+
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /checkout", func(http.ResponseWriter, *http.Request) {})
+	handler := httplimit.New(policy)(mux)
+
+	w := httptest.NewRecorder()
+	handler.ServeHTTP(w, httptest.NewRequest(http.MethodPost, "/checkout", nil))
+	fmt.Println(w.Code)
+	// Output: 200
+}
+
+func ExampleWatch() {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 
