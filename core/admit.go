@@ -19,6 +19,12 @@ type Admission struct {
 	// there is none.
 	Shown Standing
 
+	// Metered says that Shown counts something other than requests, such as tokens.
+	Metered bool
+
+	// Standings, if it is not nil, has every limit that may be shown appended to it.
+	Standings []Standing
+
 	// Ticket is nil unless the policy needs to know how the request ends. Then
 	// the handler must run with its Context, and its Finish must be called
 	// afterwards, even on a panic.
@@ -50,7 +56,7 @@ type Paid struct {
 }
 
 // Admit decides a request for middleware, and waits for a leaky bucket's turn.
-// It fills in adm, which must be zero but for Paid and Ends; returning one would copy it on every
+// It fills in adm, which must be zero but for Standings, Paid and Ends; returning one would copy it on every
 // request. router may be nil. After an error or a refusal, the handler must not run.
 func (p *Policy) Admit(r *http.Request, router keyfunc.Router, adm *Admission) error {
 	ctx := request.Context(r, router)
@@ -85,7 +91,11 @@ func (p *Policy) admit(ctx context.Context, a *attempt, c *Call, adm *Admission)
 	if err != nil {
 		adm.Decision.Allowed = false
 	} else {
-		a.show(&adm.Decision, &adm.Shown)
+		a.show(c, adm)
+	}
+	if d := &adm.Decision; adm.Standings != nil && (err == nil || d.Reason != 0) && !d.Reason.isGuards() {
+		p.limiter.ledger.Recollect(&a.Request)
+		adm.Standings = a.standings(adm.Standings, false)
 	}
 	return err
 }

@@ -20,7 +20,16 @@ type Call struct {
 	Key  string
 	Keys map[string]string // by rule name, where rules count different things
 	Plan string
-	Cost int // zero: the rule's own, or 1
+
+	// Cost, unless it is zero, is the cost on the rules that have a Cost or a Settle function, and
+	// the others count the request as 1. In a policy without such rules it is the cost on all.
+	// Costs comes before it, by rule name, and there 0 is 0.
+	Cost  int
+	Costs map[string]int
+
+	// Standings, if it is not nil, gets what [Policy.Usage] would list after the decision of
+	// [Policy.Acquire] or [Policy.Do], at no second call of the store.
+	Standings *[]Standing
 
 	// Rules, if not empty, names the rules that apply, whatever their Match and
 	// the policy's Except. With it, Usage can list a rule for another route.
@@ -45,8 +54,8 @@ func (p *Policy) Allow(ctx context.Context, key string) (Decision, error) {
 	return p.direct(ctx, 0, key, 1, false)
 }
 
-// AllowN is Allow for a request that costs n. A cost of 0 charges nothing, and
-// passes while anything is left.
+// AllowN is Allow for a request that costs n, on the rules that [Call.Cost] is about.
+// A cost of 0 charges nothing, and passes while anything is left.
 func (p *Policy) AllowN(ctx context.Context, key string, n int) (Decision, error) {
 	return p.direct(ctx, 0, key, n, true)
 }
@@ -99,7 +108,7 @@ func (p *Policy) direct(ctx context.Context, m mode, key string, cost int, state
 func (p *Policy) Acquire(ctx context.Context, c Call) (*Ticket, error) {
 	t, err := p.acquire(ctx, &c, false)
 	if err == nil {
-		t.watch()
+		t.cleanup = work.Watch(t, t.work)
 	}
 	return t, err
 }
@@ -117,6 +126,10 @@ func (p *Policy) acquire(ctx context.Context, c *Call, outbound bool) (*Ticket, 
 		}
 	}
 	var adm Admission
+	if c.Standings != nil {
+		adm.Standings = []Standing{}
+		defer func() { *c.Standings = adm.Standings }()
+	}
 	err := p.admit(ctx, a, c, &adm)
 	if a.mode&inHandler != 0 && !adm.Decision.Allowed {
 		work.NoteRefusal(ctx)
@@ -166,16 +179,5 @@ func (p *Policy) Usage(ctx context.Context, c Call) ([]Standing, error) {
 	if err := p.decide(ctx, a, &c, new(Decision)); err != nil {
 		return nil, err
 	}
-	return a.standings(false), nil
-}
-
-func (a *attempt) standings(all bool) []Standing {
-	var list []Standing
-	for i, ln := range a.lines {
-		if a.Lines[i].Answered() && (all || !ln.rule.Hidden && !a.Charges[i].DryRun) {
-			list = append(list, Standing{})
-			a.standing(i, &list[len(list)-1])
-		}
-	}
-	return list
+	return a.standings(nil, false), nil
 }

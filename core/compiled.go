@@ -16,6 +16,7 @@ import (
 	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/internal/rulelog"
 	"github.com/weir/weir/internal/sibling"
+	"github.com/weir/weir/internal/work"
 	"github.com/weir/weir/keyfunc"
 )
 
@@ -29,6 +30,8 @@ type rule struct {
 	scope     Scope
 	failure   Failure
 	terms     ledger.Terms
+	billing   work.Rule
+	metered   bool // it counts something other than requests
 	settings  atomic.Pointer[settings]
 	overrides *overrides.Set
 	accounts  *account.Source // nil without an Account
@@ -84,6 +87,11 @@ func (l *Limiter) compile(def Rule) *rule {
 	if r.failure == 0 {
 		r.failure = l.failure
 	}
+	r.billing = work.Rule{Name: r.Name, ByStatus: goesByStatus(r.Settle), Log: r.log}
+	if r.Settle != nil {
+		r.billing.Settle = func(o work.Outcome) int { return r.Settle(Outcome(o)) }
+	}
+	r.metered = r.Cost != nil || r.Settle != nil && !r.billing.ByStatus
 	r.tallies = make([]tally, l.stripes)
 	r.terms = ledger.Terms{Instance: r.scope == Instance, Settles: r.Settle != nil, Failure: ledgerFailures[r.failure]}
 	r.install(r.declared())

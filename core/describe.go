@@ -10,7 +10,7 @@ import (
 // describe turns the store's results into a decision.
 func (a *attempt) describe(d *Decision) {
 	d.Allowed, d.Degraded = true, a.Degraded
-	if a.described = a.decisive(false); a.described < 0 {
+	if a.described = a.decisive(nil); a.described < 0 {
 		return
 	}
 	ch := &a.Charges[a.described]
@@ -29,12 +29,13 @@ func (d *Decision) describe(ch *store.Charge) {
 	d.Limit, d.Remaining, d.RetryAfter, d.ResetAfter = ch.Granted().Capacity(), ch.Remaining, ch.RetryAfter, ch.ResetAfter
 }
 
-// decisive returns the index of the charge that the decision describes, or -1.
-func (a *attempt) decisive(shownOnly bool) int {
+// decisive returns the index of the charge that the decision describes, or -1. If among
+// is not nil, it picks from those charges alone.
+func (a *attempt) decisive(among func(i int) bool) int {
 	best := -1
 	for i := range a.Charges {
-		ch, ln := &a.Charges[i], &a.lines[i]
-		if ch.DryRun || !a.Lines[i].Answered() || shownOnly && ln.rule.Hidden ||
+		ch := &a.Charges[i]
+		if ch.DryRun || !a.Lines[i].Answered() || among != nil && !among(i) ||
 			limitset.IsUnlimited(ch.Limit) && ch.Verdict == store.Fits {
 			continue
 		}
@@ -45,19 +46,42 @@ func (a *attempt) decisive(shownOnly bool) int {
 	return best
 }
 
-// show fills in what the response's headers may say. A refusal shows a limit
-// that refused, or none.
-func (a *attempt) show(d *Decision, s *Standing) {
+// show picks the limit for the response's headers. A refusal shows a limit that refused,
+// or none. Otherwise requests come before any other unit, so that the unit does not change.
+func (a *attempt) show(c *Call, adm *Admission) {
+	d, i := &adm.Decision, a.described
 	if d.Reason.isGuards() || d.Rule == "" {
 		return
 	}
-	i := a.described
-	if a.lines[i].rule.Hidden {
-		i = a.decisive(true)
+	shown := func(i int) bool { return !a.lines[i].rule.Hidden }
+	if !shown(i) {
+		i = a.decisive(shown)
 	}
-	if i >= 0 && (d.Allowed || a.Charges[i].Verdict != store.Fits) {
-		a.standing(i, s)
+	if i < 0 || !d.Allowed && a.Charges[i].Verdict == store.Fits {
+		return
 	}
+	if adm.Metered = c.meters(a.lines[i].rule); adm.Metered && d.Allowed {
+		if j := a.decisive(func(j int) bool { return shown(j) && !c.meters(a.lines[j].rule) && limitset.IsRate(a.Charges[j].Limit) }); j >= 0 {
+			i, adm.Metered = j, false
+		}
+	}
+	a.standing(i, &adm.Shown)
+}
+
+func (c *Call) meters(r *rule) bool {
+	_, stated := c.costOf(r)
+	return stated || r.metered
+}
+
+// standings appends one for each limit that may be shown, or for all.
+func (a *attempt) standings(list []Standing, all bool) []Standing {
+	for i, ln := range a.lines {
+		if a.Lines[i].Answered() && (all || !ln.rule.Hidden && !a.Charges[i].DryRun) {
+			list = append(list, Standing{})
+			a.standing(i, &list[len(list)-1])
+		}
+	}
+	return list
 }
 
 func (a *attempt) standing(i int, s *Standing) {

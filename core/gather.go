@@ -23,7 +23,7 @@ func (p *Policy) gather(ctx context.Context, a *attempt, c *Call) error {
 		return fmt.Errorf("weir: %w, got %d", ErrNegativeCost, c.Cost)
 	}
 	named := len(c.Rules) > 0
-	if named || len(c.Keys) > 0 {
+	if named || c.Keys != nil || c.Costs != nil {
 		if err := p.checkNames(c); err != nil {
 			return err
 		}
@@ -72,15 +72,17 @@ func (r *rule) warnOfSkipped(c *Call, req *request.State) {
 	if r.Plan != nil && c.Plan == "" && r.Account == nil {
 		r.log.Once(rulelog.SkipsPlan)
 	}
-	if r.Cost != nil && c.Cost == 0 && !c.exactCost {
+	if _, named := c.Costs[r.Name]; r.Cost != nil && c.Cost == 0 && !c.exactCost && !named {
 		r.log.Once(rulelog.SkipsCost)
 	}
 }
 
 func (p *Policy) checkNames(c *Call) error {
-	for _, name := range slices.AppendSeq(slices.Clone(c.Rules), maps.Keys(c.Keys)) {
+	for _, name := range slices.Concat(c.Rules, slices.Collect(maps.Keys(c.Keys)), slices.Collect(maps.Keys(c.Costs))) {
 		if p.rule(name) == nil {
-			return ruleError(name, fmt.Errorf("%w in this policy; check the Call's Keys and Rules", ErrUnknownRule))
+			return ruleError(name, fmt.Errorf("%w in this policy; check the Call's Keys, Costs and Rules", ErrUnknownRule))
+		} else if c.Costs[name] < 0 {
+			return ruleError(name, fmt.Errorf("%w, got %d", ErrNegativeCost, c.Costs[name]))
 		}
 	}
 	return nil
@@ -91,6 +93,19 @@ func (p *Policy) exempts(req *request.State) bool {
 	return slices.ContainsFunc(p.except, func(exempt func(keyfunc.Request) bool) bool { return exempt(view) })
 }
 
+// costOf returns 1 if the call does not state the rule's cost.
+func (c *Call) costOf(r *rule) (cost int, stated bool) {
+	if c.Costs != nil {
+		if cost, stated = c.Costs[r.Name]; stated {
+			return cost, true
+		}
+	}
+	if (c.Cost != 0 || c.exactCost) && r.billing.TakesCost {
+		return c.Cost, true
+	}
+	return 1, false
+}
+
 func givesSlots(l Limit) bool { return limitset.IsConcurrent(l) && l.Count() > 0 }
 
 var errNeedsAcquire = errors.New("a Concurrent limit, a Breaker or an overload rule must learn when the work ends; call Acquire or Do, not Allow or Wait")
@@ -98,11 +113,9 @@ var errNeedsAcquire = errors.New("a Concurrent limit, a Breaker or an overload r
 func (a *attempt) addRule(ctx context.Context, r *rule, c *Call, req *request.State) error {
 	s, whole := r.settings.Load(), r.keyOf(c, req)
 	key := r.counted(whole)
-	cost := c.Cost
-	if cost == 0 && !c.exactCost {
-		if cost = 1; r.Cost != nil && req != nil {
-			cost = r.Cost(viewOf(req))
-		}
+	cost, stated := c.costOf(r)
+	if !stated && r.Cost != nil && req != nil {
+		cost = r.Cost(viewOf(req))
 	}
 	if cost < 0 {
 		if r.log.NegativeCost.Due() {

@@ -115,7 +115,11 @@ func New(opts ...Option) *Limiter {
 		Log: o.log, Timeout: o.timeout, Instances: o.instances, Reserves: o.reserves,
 		Rules: l.ruleNames, Record: l.overrides.Apply, Wake: l.waiters.ReleaseAll,
 	})
-	l.waiters.Ledger, l.work.Ledger, l.work.Waiters = l.ledger, l.ledger, &l.waiters
+	l.waiters.Ledger = l.ledger
+	l.work = work.Tracker{Ledger: l.ledger, Waiters: &l.waiters, Log: o.log, Settles: func(name string) bool {
+		r, err := l.findRule(name)
+		return err == nil && r.Settle != nil
+	}}
 	return l
 }
 

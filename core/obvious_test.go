@@ -149,8 +149,8 @@ func TestNothingLeaksWhicheverFunctionPanics(t *testing.T) {
 
 func TestReasonsKeepTheirValues(t *testing.T) {
 	var names []string
-	for reason := range core.Reason(10) {
+	for reason := range core.Reason(11) {
 		names = append(names, reason.String())
 	}
-	equal(t, "names", strings.Join(names, ","), "allowed,exceeded,can never fit,banned,queue full,busy,breaker open,unsettled,overloaded,invalid")
+	equal(t, "names", strings.Join(names, ","), "allowed,exceeded,can never fit,banned,queue full,busy,breaker open,unsettled,overloaded,quota used up,invalid")
 }

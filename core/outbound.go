@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir/internal/keytext"
 	"github.com/weir/weir/internal/request"
+	"github.com/weir/weir/internal/work"
 )
 
 // pauseRule is the name under which outbound calls are paused. A pause is a ban,
@@ -20,7 +21,7 @@ func (p *Policy) send(r *http.Request, router request.Router) (t *Ticket, pause 
 	if t, err = p.acquire(ctx, &Call{Key: host, Request: r, Router: router, Wait: true}, true); err != nil {
 		return nil, nil, err
 	}
-	t.watch()
+	t.cleanup = work.Watch(t, t.work)
 	t.work.EndWith(ctx) // as the request does, whether or not its body is closed
 	key := t.pauseKey
 	return t, func(d time.Duration) {

@@ -2,7 +2,7 @@ package core
 
 import (
 	"context"
-	"net/http"
+	"reflect"
 	"slices"
 
 	"github.com/weir/weir/internal/work"
@@ -11,27 +11,17 @@ import (
 
 // An Outcome is how a request ended, for a rule's Settle function.
 type Outcome struct {
-	// Request is the request. In a direct call it is a blank one.
+	// Request is the request. It is a blank one in a direct call, and for a dropped ticket.
 	Request keyfunc.Request
 
 	// Status is the response's. A panic is 500. It is 499 if the client left
-	// and the handler wrote nothing or a 5xx; the cost is then never lowered.
-	// Cost is what was charged.
+	// and the handler wrote nothing or a 5xx; only a report then lowers the cost.
+	// It is 200 or 499 for a report that Done bills. Cost is what was charged.
 	Status, Cost int
 
-	// Reported is the sum of what the handler gave to [Report], if HasReport.
+	// Reported is the sum of what the handler gave to [ReportTo] for this rule, or else to [Report], if HasReport.
 	Reported  int
 	HasReport bool
-}
-
-func (t *Ticket) outcome(status, cost int) Outcome {
-	req := t.req
-	if req.HTTP == nil {
-		req.HTTP, _ = http.NewRequestWithContext(t.work.Values(), http.MethodGet, "/", http.NoBody) // constant and valid
-	}
-	o := Outcome{Request: viewOf(&req), Status: t.work.Status(status), Cost: cost}
-	o.Reported, o.HasReport = t.work.Notes.Reported()
-	return o
 }
 
 // OnlyStatuses returns a Settle function that counts only responses with one of
@@ -41,13 +31,22 @@ func OnlyStatuses(statuses ...int) func(Outcome) int {
 	if len(statuses) == 0 {
 		panic("weir: OnlyStatuses needs a status, such as http.StatusUnauthorized")
 	}
-	statuses = slices.Clone(statuses)
-	return func(o Outcome) int {
-		if slices.Contains(statuses, o.Status) {
-			return o.Cost
-		}
-		return 0
+	return statusList(slices.Clone(statuses)).settle
+}
+
+type statusList []int
+
+func (l statusList) settle(o Outcome) int {
+	if slices.Contains(l, o.Status) {
+		return o.Cost
 	}
+	return 0
+}
+
+// goesByStatus reports whether settle is OnlyStatuses or RefundServerErrors, which count requests.
+func goesByStatus(settle func(Outcome) int) bool {
+	code := func(f func(Outcome) int) uintptr { return reflect.ValueOf(f).Pointer() }
+	return code(settle) == code(statusList(nil).settle) || code(settle) == code(RefundServerErrors)
 }
 
 // RefundServerErrors is a Settle function that does not charge for a 5xx.
@@ -68,6 +67,9 @@ func Reported(o Outcome) int {
 }
 
 // Report adds n, such as the model tokens used, to the figure that Settle
-// functions get for the request. ctx is the request's context. Report does
-// nothing if n is negative, or no rule settles the request.
-func Report(ctx context.Context, n int) { work.Report(ctx, n) }
+// functions get for the request. ctx is the request's context. The figure is billed
+// however the work ends. Report does nothing if n is negative, or no rule settles the request.
+func Report(ctx context.Context, n int) { work.Report(ctx, "", n) }
+
+// ReportTo is Report for one rule, such as that for output tokens, which then ignores Report.
+func ReportTo(ctx context.Context, rule string, n int) { work.Report(ctx, rule, n) }

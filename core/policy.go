@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/internal/work"
 	"github.com/weir/weir/keyfunc"
 	"github.com/weir/weir/match"
 )
@@ -16,6 +17,7 @@ import (
 type Policy struct {
 	limiter *Limiter
 	rules   []*rule
+	billing []*work.Rule // one for each rule
 	except  []func(keyfunc.Request) bool
 
 	sole *rule // the only rule, if it is shown and costs every request 1
@@ -51,7 +53,10 @@ func (l *Limiter) newPolicy(defs []Rule) (*Policy, error) {
 	if r, err := validateQueues(p.rules, (*rule).declared); err != nil {
 		return nil, ruleError(r.Name, err)
 	}
+	hasCost := func(r *rule) bool { return r.Cost != nil || r.Settle != nil }
 	for _, r := range p.rules {
+		r.billing.TakesCost = hasCost(r) || !slices.ContainsFunc(p.rules, hasCost)
+		p.billing = append(p.billing, &r.billing)
 		r.overrides = l.overrides.Declare(r.Name, r.validateLimits)
 		l.rules[r.Name] = r
 	}
@@ -74,7 +79,7 @@ func (p *Policy) Except(exempt func(keyfunc.Request) bool) *Policy {
 	if err != nil {
 		panic(ruleError(p.rules[0].Name, fmt.Errorf("its policy's Except: %w", err)))
 	}
-	return &Policy{p.limiter, p.rules, append(slices.Clip(p.except), exempt), p.sole}
+	return &Policy{p.limiter, p.rules, p.billing, append(slices.Clip(p.except), exempt), p.sole}
 }
 
 func (p *Policy) rule(name string) *rule {

@@ -53,7 +53,9 @@ func (p *Policy) admitSole(ctx context.Context, a *attempt, limit *Limit, adm *A
 	var ch store.Charge
 	err := p.decideSole(ctx, &a.req, limit, key, &ch, &adm.Decision)
 	if err == nil {
-		adm.Shown.describe(&ch, false)
+		if adm.Shown.describe(&ch, false); adm.Standings != nil {
+			adm.Standings = append(adm.Standings, adm.Shown)
+		}
 	}
 	if adm.Decision.Allowed && adm.Paid != nil {
 		adm.Paid = append(adm.Paid, paid)

@@ -3,13 +3,10 @@ package core
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"runtime"
 	"slices"
 
-	"github.com/weir/weir/internal/limitset"
 	"github.com/weir/weir/internal/request"
-	"github.com/weir/weir/internal/rulelog"
 	"github.com/weir/weir/internal/work"
 )
 
@@ -23,58 +20,28 @@ type Ticket struct {
 	Shown Standing
 
 	work     *work.Work // nil if refused; apart, so that it can be ended once the Ticket is collected
-	policy   *Policy
 	req      request.State
-	holder   *rule // one that waits for the end, if any does
 	pauseKey string
 	cleanup  runtime.Cleanup
 }
 
 func (p *Policy) newTicket(ctx context.Context, a *attempt, adm *Admission) *Ticket {
-	t := &Ticket{Decision: adm.Decision, Shown: adm.Shown, policy: p, req: a.req}
+	t := &Ticket{Decision: adm.Decision, Shown: adm.Shown, req: a.req}
 	if !t.Allowed {
 		return t
 	}
 	held := work.Held{
-		Request: a.Keep(), Counters: a.counters(), Guards: slices.Clone(a.guards),
-		Settles: a.settles, Incoming: a.req.HTTP != nil && !a.req.Outbound, Direct: a.req.HTTP == nil,
+		Request: a.Keep(), Counters: a.counters(), Guards: slices.Clone(a.guards), Rules: p.billing,
+		Settles: a.settles, Incoming: a.req.HTTP != nil && !a.req.Outbound, Direct: a.req.HTTP == nil, InHandler: a.mode&inHandler != 0,
 	}
 	if len(a.guarded) > 0 {
-		t.holder = a.guarded[0]
-	}
-	for i, ln := range a.lines {
-		if ch := &a.Charges[i]; limitset.IsConcurrent(ch.Limit) || ch.Provisional {
-			t.holder = ln.rule
-		}
-		if log := ln.rule.log; ln.rule.Settle != nil && a.mode&inHandler != 0 {
-			held.Unsettled = func() { log.Once(rulelog.Unsettled) }
-		}
+		held.Guarded = &a.guarded[0].billing
 	}
 	if a.req.Outbound {
 		t.pauseKey = a.pauseKey()
 	}
 	t.work = p.limiter.work.Start(ctx, held)
 	return t
-}
-
-// watch is for a ticket that weir's caller must end, and may forget to.
-func (t *Ticket) watch() {
-	if r := t.holder; r != nil {
-		t.cleanup = work.Watch(t, t.work, func() {
-			if r.log.DroppedTicket.Due() {
-				r.log.Error("weir: a ticket was dropped unfinished, and held its place until it was collected",
-					"fix", "defer ticket.Done() or ticket.Finish(status), or use Policy.Do")
-			}
-		})
-	}
-}
-
-func (t *Ticket) end(status int, finalCost work.FinalCost) {
-	if t.isLive() {
-		t.cleanup.Stop()
-		t.work.End(status, finalCost)
-		runtime.KeepAlive(t)
-	}
 }
 
 func (t *Ticket) isLive() bool { return t != nil && t.work != nil }
@@ -103,9 +70,10 @@ func (t *Ticket) Detach() {
 	}
 }
 
-// Settle corrects the cost to n on every rule, at most once. What is less than
-// was charged is refunded, and what is more is charged now, even past the limit.
-// If a shared store is down, it is told when it is back.
+// Settle corrects the cost to n, at most once and in place of any report, on the rules that
+// [Call.Cost] is about. 0 makes the request free on every rule. What is less than was charged
+// is refunded, and what is more is charged now, even past the limit. If a shared store is down,
+// it is told when it is back.
 func (t *Ticket) Settle(n int) error {
 	if n < 0 {
 		return fmt.Errorf("weir: %w, got %d", ErrNegativeCost, n)
@@ -114,30 +82,29 @@ func (t *Ticket) Settle(n int) error {
 		return nil
 	}
 	defer runtime.KeepAlive(t)
-	return unavailable(t.work.Settle(func(string, int) int { return n }))
+	return unavailable(t.work.Settle(n))
 }
 
-// Done releases the ticket's Concurrent slots, at most once. To a breaker the
-// work has succeeded, unless it timed out or was cancelled; to tell it of a
-// failure, call Finish.
-func (t *Ticket) Done() { t.end(http.StatusOK, nil) }
+// Done releases the ticket's Concurrent slots, at most once, and bills what was given to
+// [Report]; any other charge stands. To a breaker the work has succeeded, unless it timed
+// out or was cancelled; to tell it of a failure, call Finish.
+func (t *Ticket) Done() {
+	if t.isLive() {
+		t.cleanup.Stop()
+		t.work.Done(&t.req)
+		runtime.KeepAlive(t)
+	}
+}
 
 // Finish is Done with the work's HTTP status, or 0 if nothing was written. It
 // settles each rule by its Settle function, unless Settle was called. A status
 // of 500 or more is a failure to a breaker.
 func (t *Ticket) Finish(status int) {
-	t.end(status, func(rule string, cost int) int {
-		r := t.policy.rule(rule)
-		if r == nil || r.Settle == nil {
-			return cost
-		}
-		o := t.outcome(status, cost)
-		final := r.Settle(o)
-		if final < 0 || final < cost && o.Status == work.StatusClientLeft {
-			return cost
-		}
-		return final
-	})
+	if t.isLive() {
+		t.cleanup.Stop()
+		t.work.Finish(&t.req, status)
+		runtime.KeepAlive(t)
+	}
 }
 
 // KeepSlots is for an adapter whose handler has hijacked its connection. The

@@ -26,7 +26,7 @@ var (
 	}
 	SkipsCost = &request.Mistake{
 		Problem: "a direct call has no request for the rule's Cost function, and costs 1",
-		Fix:     "give the cost to AllowN or WaitN, or in Call.Cost",
+		Fix:     "give the cost to AllowN or WaitN, or in Call.Cost or Call.Costs",
 	}
 	NoPlan = &request.Mistake{
 		Problem: "the rule has plans but no Plan function, so middleware never uses them",

@@ -2,12 +2,10 @@ package work
 
 import (
 	"runtime"
-	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/internal/limitset"
-	"github.com/weir/weir/store"
 )
 
 // The collector only hands over the work of a dropped ticket. Its goroutine is outside
@@ -16,18 +14,19 @@ import (
 
 type droppedWork struct {
 	*Work
-	tell func()
 	next *droppedWork
 }
 
-// Watch ends w if the ticket for it is collected first, and then calls tell if w was
-// holding anything up. Neither w nor tell may refer to the ticket.
-func Watch[T any](ticket *T, w *Work, tell func()) runtime.Cleanup {
+// Watch ends w if the ticket for it is collected first. w must not refer to the ticket.
+func Watch[T any](ticket *T, w *Work) runtime.Cleanup {
+	if w == nil || w.holder() == nil {
+		return runtime.Cleanup{}
+	}
 	t := w.tracker
 	w.watched = true
 	t.open.Add(1)
 	t.tick()
-	return runtime.AddCleanup(ticket, t.drop, &droppedWork{Work: w, tell: tell})
+	return runtime.AddCleanup(ticket, t.drop, &droppedWork{Work: w})
 }
 
 func (t *Tracker) drop(w *droppedWork) {
@@ -56,17 +55,26 @@ func (t *Tracker) EndDropped() {
 		return
 	}
 	for w := t.dropped.Swap(nil); w != nil; w = w.next {
-		holds := w.holdsUp()
-		if w.end(guard.Excluded); holds {
-			w.tell()
+		r := w.holder()
+		w.Notes.abandon(w.Work)
+		if w.endUnattended(guard.Excluded); r != nil && r.Log.DroppedTicket.Due() {
+			r.Log.Error("weir: a ticket was dropped unfinished, and held its place until it was collected",
+				"fix", "defer ticket.Done() or ticket.Finish(status), or use Policy.Do")
 		}
 	}
 }
 
-// holdsUp reports whether a slot, an estimate or a guard waits for the work's end.
-func (w *Work) holdsUp() bool {
+// holder returns a rule whose slot, estimate or guard waits for the work's end, or nil.
+func (w *Work) holder() *Rule {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	waits := func(ch store.Charge) bool { return limitset.IsConcurrent(ch.Limit) || ch.Provisional }
-	return !w.done && (len(w.held.Guards) > 0 || slices.ContainsFunc(w.held.Charges, waits))
+	if w.done {
+		return nil
+	}
+	for i := range w.held.Charges {
+		if ch := &w.held.Charges[i]; limitset.IsConcurrent(ch.Limit) || ch.Provisional {
+			return w.rule(ch.Rule)
+		}
+	}
+	return w.held.Guarded
 }

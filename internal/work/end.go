@@ -2,80 +2,87 @@ package work
 
 import (
 	"context"
+	"fmt"
 	"net/http"
+	"runtime/debug"
 	"slices"
 	"sync"
 
 	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/internal/limitset"
+	"github.com/weir/weir/internal/rulelog"
 	"github.com/weir/weir/store"
 )
 
-// A FinalCost returns what a rule is to charge in the end, given what it has charged.
-type FinalCost func(rule string, cost int) int
+// A step says what close does besides billing.
+type step uint8
 
-// Settle corrects the charges, unless that has been done.
-func (w *Work) Settle(finalCost FinalCost) error { return w.close(finalCost, false, guard.Excluded) }
+const (
+	settling step = 1 << iota // the bill is the last
+	ending                    // the slots are released, and the guards left
+)
 
-// End ends the work with an HTTP status, unless it has ended. It also settles, unless
-// finalCost is nil.
-func (w *Work) End(status int, finalCost FinalCost) {
-	verdict := w.verdict(status)
-	defer w.end(verdict)                  // if finalCost panics
-	_ = w.close(finalCost, true, verdict) // the ledger logs what it cannot settle
+func (w *Work) end(s step, verdict guard.Outcome, b bill) {
+	defer w.close(ending, verdict, nil) //nolint:errcheck // if b panics
+	_ = w.close(s|ending, verdict, b)   // the ledger logs what it cannot settle
 }
 
 // EndWith ends the work when ctx ends, if nothing has before.
 func (w *Work) EndWith(ctx context.Context) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.stopWaiting = context.AfterFunc(ctx, func() { w.End(http.StatusOK, nil) })
+	w.stopWaiting = context.AfterFunc(ctx, func() {
+		w.Notes.abandon(w)
+		w.endUnattended(w.verdict(http.StatusOK))
+	})
 }
 
-func (w *Work) end(verdict guard.Outcome) { _ = w.close(nil, true, verdict) }
+// endUnattended is Done on a goroutine that must not see a panic of a Settle function.
+// Those get a blank request, since a framework may have recycled the real one.
+func (w *Work) endUnattended(verdict guard.Outcome) {
+	defer func() {
+		if v := recover(); v != nil {
+			w.tracker.Log.Error("weir: a Settle function panicked, so the charge stands", "type", fmt.Sprintf("%T", v), "stack", string(debug.Stack()))
+		}
+	}()
+	w.end(0, verdict, w.reported(nil))
+}
 
-// close settles the charges if finalCost is not nil, and ends the work if done
-// is set, in one call of the store.
-func (w *Work) close(finalCost FinalCost, done bool, verdict guard.Outcome) error {
+// close bills, unless b is nil or the work has been settled, and takes the steps that
+// are still to be taken, in one call of the store.
+func (w *Work) close(s step, verdict guard.Outcome, b bill) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	settle, done := finalCost != nil && !w.settled, done && !w.done
-	if !settle && !done {
-		return nil
+	bills, done := b != nil && !w.settled, s&ending != 0 && !w.done
+	if bills {
+		w.settled = true // if b panics
+		w.setFinalCosts(b)
+		w.settled = s&settling != 0
 	}
-	if settle {
-		w.settled = true
-		w.setFinalCosts(finalCost)
+	isDue := func(ch *store.Charge) bool {
+		if limitset.IsConcurrent(ch.Limit) {
+			return done && w.keepers == 0
+		}
+		if !bills {
+			ch.Final = ch.Cost
+		}
+		return limitset.IsRate(ch.Limit) && !limitset.IsLeaky(ch.Limit) && (ch.Provisional || ch.Final != ch.Cost)
 	}
 	if done {
 		w.done = true
 		defer w.tidy(verdict) // last, since it logs, and a log handler may panic
+	} else if !bills || !w.settled && len(w.billed) == 0 {
+		return nil
 	}
-	err := w.tracker.Ledger.Settle(w.parent, &w.held.Request, func(ch *store.Charge) bool {
-		if limitset.IsConcurrent(ch.Limit) {
-			return done && w.keepers == 0
-		}
-		if !settle {
-			ch.Final = ch.Cost
-		}
-		return limitset.IsRate(ch.Limit) && !limitset.IsLeaky(ch.Limit) && (ch.Provisional || ch.Final != ch.Cost)
-	})
+	err := w.tracker.Ledger.Settle(w.parent, &w.held.Request, isDue)
 	w.tracker.Waiters.Settled(w.held.Charges, w.held.Counters)
 	for i := range w.held.Charges {
-		w.held.Charges[i].Provisional = false
-	}
-	return err
-}
-
-// setFinalCosts asks once for each rule.
-func (w *Work) setFinalCosts(finalCost FinalCost) {
-	for i := range w.held.Charges {
-		if ch := &w.held.Charges[i]; i > 0 && ch.Rule == w.held.Charges[i-1].Rule {
-			ch.Final = w.held.Charges[i-1].Final
-		} else {
-			ch.Final = finalCost(ch.Rule, ch.Cost)
+		ch := &w.held.Charges[i]
+		if ch.Provisional = false; bills && !limitset.IsConcurrent(ch.Limit) {
+			ch.Cost = ch.Final
 		}
 	}
+	return err
 }
 
 func (w *Work) tidy(verdict guard.Outcome) {
@@ -89,8 +96,13 @@ func (w *Work) tidy(verdict guard.Outcome) {
 		w.cancel()
 	}
 	w.held.Guards.Leave(verdict)
-	if !w.settled && w.held.Unsettled != nil {
-		w.held.Unsettled()
+	if w.settled || !w.held.InHandler {
+		return
+	}
+	for i := range w.held.Charges {
+		if r := w.rule(w.held.Charges[i].Rule); r.Settle != nil && !slices.Contains(w.billed, r) {
+			r.Log.Once(rulelog.Unsettled)
+		}
 	}
 }
 

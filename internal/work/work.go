@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/internal/ledger"
+	"github.com/weir/weir/internal/rulelog"
 	"github.com/weir/weir/internal/waiters"
 )
 
@@ -26,6 +28,10 @@ var errTimeout = fmt.Errorf("weir: the breaker's timeout has passed: %w", contex
 type Tracker struct {
 	Ledger  *ledger.Ledger
 	Waiters *waiters.Lines
+	Log     *slog.Logger
+	Settles func(rule string) bool // a rule of this name has a Settle function
+
+	strayReport rulelog.EveryMinute
 
 	open    atomic.Int64 // watched work that has not ended
 	ticking atomic.Bool
@@ -37,13 +43,13 @@ type Held struct {
 	ledger.Request
 	Counters []waiters.Counter // one for each charge
 	Guards   guard.Visits
+	Rules    []*Rule // its policy's
+	Guarded  *Rule   // that of the first guard
 
-	Settles  bool // some charge is Provisional
-	Incoming bool // it is part of a request that is being served, and hears what that reports
-	Direct   bool // it has no HTTP request, whose context it would be sure to run under
-
-	// Unsettled, if it is not nil, is called if the work ends without being settled.
-	Unsettled func()
+	Settles   bool // some charge is Provisional
+	Incoming  bool // it is part of a request that is being served, and hears what that reports
+	Direct    bool // it has no HTTP request, whose context it would be sure to run under
+	InHandler bool // it is from Check, whose caller is to settle it
 }
 
 // Work is safe for concurrent use.
@@ -60,8 +66,9 @@ type Work struct {
 	mu            sync.Mutex
 	held          Held
 	settled, done bool
-	watched       bool // counted in tracker.open
-	keepers       int  // calls of KeepSlots that are not yet released
+	billed        []*Rule // by their reports, before the work was settled
+	watched       bool    // counted in tracker.open
+	keepers       int     // calls of KeepSlots that are not yet released
 	stopWaiting   func() bool
 }
 
@@ -70,7 +77,7 @@ func (t *Tracker) Start(ctx context.Context, h Held) *Work {
 	w := &Work{tracker: t, parent: ctx, ctx: ctx, held: h}
 	w.usesContext.Store(!h.Direct)
 	if h.Settles || len(h.Guards) > 0 {
-		w.ctx, w.Notes = withNotes(ctx, !h.Incoming)
+		w.ctx, w.Notes = t.withNotes(ctx, !h.Incoming)
 	}
 	if timeout := h.Guards.Timeout(); timeout > 0 {
 		w.deadline = time.Now().Add(timeout)
@@ -84,9 +91,6 @@ func (w *Work) Context() context.Context {
 	w.usesContext.Store(true)
 	return w.ctx
 }
-
-// Values returns the same context for its values, with no word on where the work runs.
-func (w *Work) Values() context.Context { return w.ctx }
 
 // Detach says that the context may yet end for no reason that concerns the work.
 func (w *Work) Detach() {
@@ -107,8 +111,8 @@ func (w *Work) parentErr() error {
 	return w.parent.Err()
 }
 
-// Status returns the status to settle by, given that of the response or 0 for none.
-func (w *Work) Status(written int) int {
+// status returns the status to settle by, given that of the response or 0 for none.
+func (w *Work) status(written int) int {
 	if errors.Is(w.parentErr(), context.Canceled) && (written == 0 || written >= 500) {
 		return StatusClientLeft
 	}
