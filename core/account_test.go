@@ -44,10 +44,10 @@ func TestEveryWayInSeesTheSameAccount(t *testing.T) {
 			equal(t, "Lookup", left(t, lim, name, key), 11)
 			equal(t, "calls of Account", asked, 8)
 
-			typed, _, err := sibling.Of(lim).Key(name, key)
+			inner, err := sibling.Of(lim).Rule(name)
 			must(t, err)
-			who, plan := sibling.Of(lim).Account(ctx, name, typed)
-			equal(t, "what an operator sees", who+" "+plan, "Acme pro")
+			typed, _ := inner.Key(key)
+			equal(t, "what an operator sees", inner.Accounts.NameOf(ctx, typed), "Acme")
 		}
 	})
 }

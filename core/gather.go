@@ -133,7 +133,9 @@ func (a *attempt) addRule(ctx context.Context, r *rule, c *Call, req *request.St
 		a.paying = append(a.paying, Paid{r, key, cost})
 	}
 	var acct *account.Account
-	if r.accounts != nil {
+	if a.mode&peeks != 0 && account.Given(ctx) != nil {
+		acct = account.Given(ctx)
+	} else if r.accounts != nil {
 		var err error
 		if acct, err = a.accounts.Ask(ctx, r.accounts, whole); err != nil && s.dryRun {
 			return nil

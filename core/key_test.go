@@ -152,9 +152,10 @@ func TestOnlyARouteRuleShowsRoutesWhole(t *testing.T) {
 		{"routes", "sk_live_0123456789", false},
 		{"given", "GET /reset/0123456789", false},
 	} {
-		_, key, err := sibling.Of(lim).Key(c.rule, c.text)
-		if err != nil || (key == c.text) != c.whole {
-			t.Errorf("%+v: shown as %v, %v", c, key, err)
+		rule, err := sibling.Of(lim).Rule(c.rule)
+		must(t, err)
+		if _, key := rule.Key(c.text); (key == c.text) != c.whole {
+			t.Errorf("%+v: shown as %v", c, key)
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/overrides"
 	"github.com/weir/weir/internal/waiters"
+	"github.com/weir/weir/internal/watch"
 	"github.com/weir/weir/internal/work"
 	"github.com/weir/weir/store"
 	"github.com/weir/weir/store/memstore"
@@ -31,7 +32,8 @@ type Limiter struct {
 	attempts   sync.Pool
 	stripes    int
 	nextStripe atomic.Uint32
-	hooks      atomic.Pointer[[]*func(Refusal)]
+	hooks      watch.List[Refusal]
+	watch      watch.Hooks
 	pause      *rule
 	waiters    waiters.Lines
 	work       work.Tracker
@@ -113,13 +115,14 @@ func New(opts ...Option) *Limiter {
 	l.overrides = overrides.NewTable(o.log, l.waiters.ReleaseAll)
 	l.ledger = ledger.New(o.store, ledger.Config{
 		Log: o.log, Timeout: o.timeout, Instances: o.instances, Reserves: o.reserves,
-		Rules: l.ruleNames, Record: l.overrides.Apply, Wake: l.waiters.ReleaseAll,
+		Rules: l.ruleNames, Record: l.overrides.Apply, Wake: l.waiters.ReleaseAll, Settling: l.watch.Settled,
 	})
 	l.waiters.Ledger = l.ledger
 	l.work = work.Tracker{Ledger: l.ledger, Waiters: &l.waiters, Log: o.log, Settles: func(name string) bool {
 		r, err := l.findRule(name)
 		return err == nil && r.Settle != nil
 	}}
+	l.overrides.Connect(l.ledger)
 	return l
 }
 

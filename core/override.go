@@ -11,7 +11,6 @@ import (
 	"github.com/weir/weir/internal/keytext"
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/overrides"
-	"github.com/weir/weir/store"
 )
 
 // An Override replaces a rule's limits at run time, on every instance.
@@ -31,9 +30,9 @@ type Override struct {
 	For time.Duration
 }
 
-// Override sets an override, in place of any for the same key, plan or whole
-// rule. It is in force here on return, and on other instances within a second.
-// While a shared store is down, it fails.
+// Override sets an override, in place of any for the same key, plan or whole rule. One
+// that a block replaces comes back when that ends or is cleared. An override is in force here
+// on return, and on other instances within a second. While a shared store is down, it fails.
 func (l *Limiter) Override(ctx context.Context, o Override) error {
 	r, entry, err := l.target(o, true)
 	if err != nil {
@@ -46,14 +45,10 @@ func (l *Limiter) Override(ctx context.Context, o Override) error {
 		return ruleError(o.Rule, err)
 	}
 	r.warnOfNoEffect(o)
-	if entry.Limits = o.Limits; o.For > 0 {
+	if entry.Limits, entry.Name = o.Limits, r.accounts.NameOf(ctx, r.keyOf(&Call{Key: o.Key}, nil)); o.For > 0 {
 		entry.Expires = time.Now().Add(o.For)
 	}
-	record, err := entry.Record()
-	if err != nil {
-		return ruleError(o.Rule, err)
-	}
-	return l.publish(ctx, record)
+	return unpublished(l.overrides.Set(ctx, entry))
 }
 
 // warnOfNoEffect logs an override that may well change nothing. It is no error,
@@ -75,7 +70,7 @@ func (l *Limiter) ClearOverride(ctx context.Context, o Override) error {
 	if err != nil {
 		return err
 	}
-	return l.publish(ctx, store.Record{ID: entry.ID()})
+	return ActiveOverride{ID: entry.ID(), limiter: l}.Clear(ctx)
 }
 
 // target returns the rule of an override, and an entry that says whom it is for.
@@ -108,8 +103,7 @@ func (l *Limiter) target(o Override, setting bool) (*rule, *overrides.Entry, err
 	return r, entry, nil
 }
 
-func (l *Limiter) publish(ctx context.Context, record store.Record) error {
-	err := l.ledger.Publish(ctx, record)
+func unpublished(err error) error {
 	if errors.Is(err, ledger.ErrNoFleet) { // trying again will not help
 		return fmt.Errorf("weir: %w", err)
 	}
@@ -131,7 +125,8 @@ type ActiveOverride struct {
 
 // Clear clears the override, without the need to know its whole key.
 func (o ActiveOverride) Clear(ctx context.Context) error {
-	return o.limiter.publish(ctx, store.Record{ID: o.ID})
+	_, _, err := o.limiter.overrides.Clear(ctx, o.ID, "")
+	return unpublished(err)
 }
 
 // Overrides lists the overrides in force, by rule.

@@ -7,7 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/account"
 	"github.com/weir/weir/internal/limitset"
+	"github.com/weir/weir/internal/watch"
 	"github.com/weir/weir/store"
 )
 
@@ -21,6 +23,8 @@ type Refusal struct {
 	RetryAfter time.Duration
 	DryRun     bool   // the rule would have refused the request, and did not
 	Account    string // the Name of the key's account
+
+	account *account.Account // valid during the call
 }
 
 // OnRefusal has hook called for each refusal, and for each that a dry run would
@@ -29,22 +33,7 @@ func (l *Limiter) OnRefusal(hook func(Refusal)) (remove func()) {
 	if hook == nil {
 		panic("weir: OnRefusal got nil; pass a function")
 	}
-	l.editHooks(func(hooks []*func(Refusal)) []*func(Refusal) { return append(hooks, &hook) })
-	return func() {
-		l.editHooks(func(hooks []*func(Refusal)) []*func(Refusal) {
-			return slices.DeleteFunc(hooks, func(h *func(Refusal)) bool { return h == &hook })
-		})
-	}
-}
-
-func (l *Limiter) editHooks(edit func([]*func(Refusal)) []*func(Refusal)) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	var hooks []*func(Refusal)
-	if old := l.hooks.Load(); old != nil {
-		hooks = slices.Clone(*old)
-	}
-	l.hooks.Store(new(edit(hooks)))
+	return l.hooks.Add(hook)
 }
 
 // A tally is one stripe of a rule's counts. Each attempt keeps to one stripe and,
@@ -57,6 +46,12 @@ type tally struct {
 // report counts a decision, once for each rule, and tells the hooks. A refusal
 // counts only for the rule that the decision names.
 func (l *Limiter) report(ctx context.Context, a *attempt, d *Decision) {
+	if d.Degraded {
+		l.watch.Degraded.Tell(watch.Degraded{Context: ctx, Rule: d.Rule, Allowed: d.Allowed})
+	}
+	for i := 0; l.watch.Near.Used() && d.Allowed && i < len(a.lines); i++ {
+		l.watch.Allowed(&a.Charges[i], a.lines[i].key, a.accounts.Of(a.lines[i].rule.accounts))
+	}
 	for i := 0; i < len(a.lines) && !d.Reason.isGuards(); {
 		ln, worst := &a.lines[i], &a.Charges[i]
 		for i++; i < len(a.lines) && a.lines[i].rule == ln.rule; i++ {
@@ -93,14 +88,7 @@ func (l *Limiter) reportRefusal(ctx context.Context, a *attempt, r *rule, key st
 	} else if r.tallies[a.stripe].dryRefused.Add(1); r.log.DryRun.Due() {
 		r.log.Info("weir: dry run: the rule would refuse a request", "key", r.shown(key), "reason", why)
 	}
-	if l.hooks.Load() != nil {
-		l.tellHooks(Refusal{ctx, a.req.Request(), r.Name, r.shown(key), why, retryAfter, dryRun, a.accounts.Name(r.accounts)})
-	}
-}
-
-// tellHooks needs a hook to have been added, at some time.
-func (l *Limiter) tellHooks(r Refusal) {
-	for _, hook := range *l.hooks.Load() {
-		(*hook)(r)
+	if l.hooks.Used() {
+		l.hooks.Tell(Refusal{ctx, a.req.Request(), r.Name, r.shown(key), why, retryAfter, dryRun, a.accounts.Name(r.accounts), a.accounts.Of(r.accounts)})
 	}
 }

@@ -1,16 +1,19 @@
 package core
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"time"
 
+	"github.com/weir/weir/internal/account"
 	"github.com/weir/weir/internal/guard"
+	"github.com/weir/weir/internal/overrides"
 	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/internal/sibling"
+	"github.com/weir/weir/internal/watch"
+	"github.com/weir/weir/store"
 )
 
 func init() {
@@ -32,26 +35,21 @@ func init() {
 // inside is a [sibling.Limiter].
 type inside struct{ *Limiter }
 
-func (l inside) Logger() *slog.Logger { return l.log }
+func (l inside) Logger() *slog.Logger        { return l.log }
+func (l inside) Hooks() *watch.Hooks         { return &l.watch }
+func (l inside) Overrides() *overrides.Table { return l.overrides }
+func (l inside) Board() (store.Board, bool)  { return l.ledger.Board() }
 
-func (l inside) Key(rule, text string) (key, shown string, err error) {
-	r, err := l.findRule(rule)
-	if err != nil {
-		return "", "", err
-	}
-	key = r.typedKey(text)
-	if shown = r.shown(key).String(); r.Account != nil && r.Key != nil && text != "" {
-		key = r.about.Counted(text) // a stand-in would find no account
-	}
-	return key, shown, nil
+func (l inside) OnRefusal(hook func(rule, key string, reason uint8, dryRun bool, a *account.Account)) {
+	l.hooks.Add(func(r Refusal) { hook(r.Rule, r.Key.Whole(), uint8(r.Reason), r.DryRun, r.account) })
 }
 
-func (l inside) Account(ctx context.Context, rule, key string) (name, plan string) {
-	if r, err := l.findRule(rule); err == nil && r.accounts != nil {
-		a, _ := r.accounts.Ask(ctx, r.keyOf(&Call{Key: key}, nil)) // logged there
-		name, plan = a.Name, a.Plan
+func (l inside) Rule(name string) (sibling.Rule, error) {
+	r, err := l.findRule(name)
+	if err != nil {
+		return sibling.Rule{}, err
 	}
-	return name, plan
+	return sibling.Rule{About: &r.about, Accounts: r.accounts, Keys: r.settings.Load().keys, Check: r.validateLimits, Plans: r.Plan != nil, LimitsFor: r.LimitsFor != nil}, nil
 }
 
 func (l inside) ReloadFailed(err error) {

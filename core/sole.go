@@ -31,9 +31,10 @@ func (p *Policy) decideSole(ctx context.Context, req *request.State, limit *Limi
 	} else if ch.Key, ch.Result = key, r.meter.TakeQuota(key, limit, r.scope == Shared); r.scope != Instance {
 		p.limiter.ledger.Watch(ch)
 	}
-	if d.describe(ch); !d.Allowed && p.limiter.hooks.Load() != nil {
-		p.limiter.tellHooks(Refusal{ctx, req.Request(), r.Name, r.shown(key), d.Reason, d.RetryAfter, false, ""})
+	if d.describe(ch); !d.Allowed && p.limiter.hooks.Used() {
+		p.limiter.hooks.Tell(Refusal{ctx, req.Request(), r.Name, r.shown(key), d.Reason, d.RetryAfter, false, "", nil})
 	}
+	p.limiter.watch.Allowed(ch, key, nil)
 	return nil
 }
 

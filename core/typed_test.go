@@ -27,8 +27,10 @@ func TestOtherSpellingsOfAKey(t *testing.T) {
 		{"host", "API.example.com", "api.example.com"},
 		{"given", "2001:db8::5|Al", "2001:db8::5|Al"},
 	} {
-		if key, _, err := sibling.Of(lim).Key(c[0], c[1]); err != nil || key != c[2] {
-			t.Errorf("%v: got %q, %v", c, key, err)
+		rule, err := sibling.Of(lim).Rule(c[0])
+		must(t, err)
+		if key, _ := rule.Key(c[1]); key != c[2] {
+			t.Errorf("%v: got %q", c, key)
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"time"
+
+	"github.com/weir/weir/internal/alias"
 )
 
 // A Remote is a [Store] on other machines that watches its own connections.
@@ -67,6 +69,9 @@ type Digest [16]byte
 
 // DigestOf returns the first half of key's SHA-256 hash.
 func DigestOf(key string) Digest {
+	if alias.Is(key) {
+		return alias.Open(key).Digest
+	}
 	var short [128]byte // keeps the usual key off the heap
 	sum := sha256.Sum256(append(short[:0], key...))
 	return Digest(sum[:len(Digest{})])

@@ -92,7 +92,7 @@ type answer struct {
 
 // Ask is [Source.Ask], once for each source.
 func (k *Known) Ask(ctx context.Context, s *Source, key string) (*Account, error) {
-	if a := k.find(s); a != nil {
+	if a := k.Of(s); a != nil {
 		return a, nil
 	}
 	a, err := s.Ask(ctx, key)
@@ -100,12 +100,12 @@ func (k *Known) Ask(ctx context.Context, s *Source, key string) (*Account, error
 		return nil, err
 	}
 	*k = append(*k, answer{s, a})
-	return k.find(s), nil
+	return k.Of(s), nil
 }
 
 // Name returns that of the account which s has given, or "".
 func (k *Known) Name(s *Source) string {
-	if a := k.find(s); a != nil {
+	if a := k.Of(s); a != nil {
 		return a.Name
 	}
 	return ""
@@ -119,7 +119,8 @@ func (k *Known) Forget() {
 	}
 }
 
-func (k *Known) find(s *Source) *Account {
+// Of returns the account which s has given, or nil.
+func (k *Known) Of(s *Source) *Account {
 	for i := range *k {
 		if (*k)[i].source == s {
 			return &(*k)[i].Account

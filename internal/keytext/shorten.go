@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/weir/weir/internal/alias"
 	"github.com/weir/weir/store"
 )
 
@@ -40,7 +41,7 @@ func Bounded(key string) string {
 
 // IsStandIn reports whether key is what Bounded puts in place of another.
 func IsStandIn(key string) bool {
-	return key == Empty || len(key) == standInStart+len(ellipsis)+hex.EncodedLen(len(store.Digest{})) &&
+	return key == Empty || alias.Is(key) || len(key) == standInStart+len(ellipsis)+hex.EncodedLen(len(store.Digest{})) &&
 		strings.HasPrefix(key[standInStart:], ellipsis)
 }
 
@@ -50,6 +51,9 @@ func IsStandIn(key string) bool {
 func Shorten(key string) string {
 	if key == "" {
 		return Global
+	}
+	if alias.Is(key) {
+		return alias.Open(key).Label
 	}
 	if key == Empty || key == Global || isAddressKey(key) {
 		return key

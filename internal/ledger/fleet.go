@@ -118,14 +118,37 @@ var ErrNoFleet = errors.New("the store is no store.Fleet, so an override would r
 // had it on return.
 func (l *Ledger) Publish(ctx context.Context, r store.Record) error {
 	if l.shared == nil {
-		l.neighbours.publish(r)
-		return nil
+		return l.neighbours.update(r.ID, func(store.Record) (store.Record, error) { return r, nil })
 	}
 	fleet, ok := l.shared.store.(store.Fleet)
 	if !ok {
 		return ErrNoFleet
 	}
 	return l.administer(ctx, func(ctx context.Context, _ store.Store) error { return fleet.Publish(ctx, r) })
+}
+
+// Update is that of a [store.Updater]. Any other store gets what change makes of known.
+func (l *Ledger) Update(ctx context.Context, known store.Record, change func(store.Record) (store.Record, error)) error {
+	if l.shared == nil {
+		return l.neighbours.update(known.ID, change)
+	}
+	if updater, ok := l.shared.store.(store.Updater); ok {
+		return l.administer(ctx, func(ctx context.Context, _ store.Store) error { return updater.Update(ctx, known.ID, change) })
+	}
+	next, err := change(known)
+	if err != nil {
+		return err
+	}
+	return l.Publish(ctx, next)
+}
+
+// Board returns the store if it is a [store.Board], and whether the ledger may still use it.
+func (l *Ledger) Board() (board store.Board, open bool) {
+	if l.shared == nil {
+		return nil, true
+	}
+	board, _ = l.shared.store.(store.Board)
+	return board, !l.shared.closed.Load()
 }
 
 // Reset forgets a key's counters and ban on every instance, and reports whether

@@ -44,6 +44,9 @@ type Config struct {
 
 	// Wake is called when a refused request may now pass, as after a Reset.
 	Wake func()
+
+	// Settling, which alone may be nil, is shown each charge whose cost is about to rise.
+	Settling func(*store.Charge)
 }
 
 // A Ledger is a limiter's only back end. It is safe for concurrent use.
@@ -89,6 +92,12 @@ func (l *Ledger) Decide(ctx context.Context, op store.Op, r *Request) (err error
 // ctx has ended. What a shared store does not settle now is owed to it.
 func (l *Ledger) Settle(ctx context.Context, r *Request, picked func(*store.Charge) bool) error {
 	taken := func(i int) bool { return r.Charges[i].Taken && picked(&r.Charges[i]) }
+	for i := range r.Charges {
+		// What is counted beside a shared store has only a digest for its Key.
+		if ch := &r.Charges[i]; ch.Final > ch.Cost && r.Lines[i].place != inLocal && l.config.Settling != nil && taken(i) {
+			l.config.Settling(ch)
+		}
+	}
 	if l.shared != nil {
 		l.shared.settle(ctx, r, taken)
 		return nil

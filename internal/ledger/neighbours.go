@@ -42,9 +42,13 @@ func (n *neighbours) join(c Config) {
 	}
 }
 
-func (n *neighbours) publish(r store.Record) {
+func (n *neighbours) update(id string, change func(store.Record) (store.Record, error)) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	r, err := change(n.records[id])
+	if err != nil {
+		return err
+	}
 	if n.records[r.ID] = r; len(n.records) > n.sweepAt {
 		now := time.Now()
 		maps.DeleteFunc(n.records, func(_ string, r store.Record) bool {
@@ -55,4 +59,5 @@ func (n *neighbours) publish(r store.Record) {
 	for _, tell := range n.members {
 		tell(r)
 	}
+	return nil
 }

@@ -3,6 +3,7 @@ package overrides
 import (
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"hash/maphash"
 	"net/url"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/weir/weir/internal/alias"
 	"github.com/weir/weir/store"
 )
 
@@ -23,7 +25,10 @@ type Entry struct {
 	Digest string        `json:"digest,omitempty"` // of the key, in hex
 	Filter uint32        `json:"filter,omitempty"`
 	Label  string        `json:"label,omitempty"` // the key as it may be shown
+	Name   string        `json:"name,omitempty"`  // of the key's account
 	Limits []store.Limit `json:"limits"`
+	Nonce  string        `json:"nonce,omitempty"` // tells it from an earlier one with the same limits
+	Under  *Covered      `json:"under,omitempty"`
 
 	// Exact is set in a record whose limits have a quota. Limits then has a fixed window
 	// in its place, since a release without quotas would ignore the whole override.
@@ -34,12 +39,38 @@ type Entry struct {
 	digest store.Digest
 	known  atomic.Uint64 // this process's secret hash of the key, once a request has brought it
 	timer  *time.Timer
+	under  *Entry // made from Under
+}
+
+// Covered is the override that comes back when a block ends.
+type Covered struct {
+	Limits  []store.Limit `json:"limits"`
+	Expires time.Time     `json:"expires,omitzero"`
+	Nonce   string        `json:"nonce,omitempty"`
+}
+
+// Blocks reports whether e refuses every request.
+func (e *Entry) Blocks() bool {
+	return slices.ContainsFunc(e.Limits, func(l store.Limit) bool { return l.Count() == 0 && l.Algorithm() != store.AlgUnlimited })
+}
+
+// Covers returns the override under e, or nil.
+func (e *Entry) Covers() *Entry {
+	if e == nil {
+		return nil
+	}
+	return e.under.inForce()
+}
+
+// Revision differs from that of every other override with the same ID.
+func (e *Entry) Revision() string {
+	return fmt.Sprintf("%08x", FilterOf(fmt.Sprint(e.Nonce, e.Limits)))
 }
 
 // SetKey makes e the override for a key, without keeping the key.
 func (e *Entry) SetKey(key, label string) {
 	digest := store.DigestOf(key)
-	e.Digest, e.Filter, e.Label = hex.EncodeToString(digest[:]), filterOf(key), label
+	e.Digest, e.Filter, e.Label = hex.EncodeToString(digest[:]), FilterOf(key), label
 }
 
 // ID is the same for all overrides of one key, plan or whole rule.
@@ -54,15 +85,18 @@ func (e *Entry) ID() string {
 }
 
 // Record returns e as it is published. A record with only the ID clears it.
-func (e *Entry) Record() (store.Record, error) {
-	stored := &Entry{Rule: e.Rule, Plan: e.Plan, Digest: e.Digest, Filter: e.Filter, Label: e.Label, Limits: slices.Clone(e.Limits)}
+func (e *Entry) Record() store.Record {
+	stored := &Entry{
+		Rule: e.Rule, Plan: e.Plan, Digest: e.Digest, Filter: e.Filter, Label: e.Label, Name: e.Name,
+		Limits: slices.Clone(e.Limits), Nonce: e.Nonce, Under: e.Under,
+	}
 	for i, l := range e.Limits {
 		if l.Algorithm() == store.AlgCalendar {
 			stored.Limits[i], stored.Exact = store.FixedWindow(l.Count(), l.Window()), e.Limits
 		}
 	}
-	data, err := json.Marshal(stored)
-	return store.Record{ID: e.ID(), Data: string(data), Expires: e.Expires}, err
+	data, _ := json.Marshal(stored) // its limits have been checked, and nothing else can fail
+	return store.Record{ID: e.ID(), Data: string(data), Expires: e.Expires}
 }
 
 // decode returns a nil Entry for a record that clears one.
@@ -80,17 +114,31 @@ func decode(record store.Record) (rule string, e *Entry, err error) {
 	}
 	digest, err := hex.DecodeString(e.Digest)
 	copy(e.digest[:], digest)
+	if u := e.Under; u != nil {
+		e.under = &Entry{
+			Rule: e.Rule, Plan: e.Plan, Digest: e.Digest, Filter: e.Filter, Label: e.Label, Name: e.Name,
+			Limits: u.Limits, Nonce: u.Nonce, Expires: u.Expires, digest: e.digest,
+		}
+	}
 	return rule, e, err
 }
 
-// filterOf is a hash that is quick enough for every request. Only a key that
+// FilterOf is a hash that is quick enough for every request. Only a key that
 // passes it is worth a digest.
-func filterOf(key string) uint32 { return uint32(xxhash.Sum64String(key)) }
+func FilterOf(key string) uint32 {
+	if alias.Is(key) {
+		return alias.Open(key).Filter
+	}
+	return uint32(xxhash.Sum64String(key))
+}
 
 var knownSeed = maphash.MakeSeed()
 
 // isFor needs the digest, which is slow, only the first time.
 func (e *Entry) isFor(key string) bool {
+	if alias.Is(key) {
+		return e.digest == store.DigestOf(key)
+	}
 	hash := maphash.String(knownSeed, key) | 1
 	if e.known.Load() == 0 && e.digest == store.DigestOf(key) {
 		e.known.Store(hash)
@@ -98,4 +146,10 @@ func (e *Entry) isFor(key string) bool {
 	return e.known.Load() == hash
 }
 
-func (e *Entry) live() bool { return e != nil && (e.Expires.IsZero() || time.Until(e.Expires) > 0) }
+// inForce returns e, or once that has ended what it covered, or nil.
+func (e *Entry) inForce() *Entry {
+	for e != nil && !e.Expires.IsZero() && time.Until(e.Expires) <= 0 {
+		e = e.under
+	}
+	return e
+}

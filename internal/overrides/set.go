@@ -37,11 +37,11 @@ func (s *Set) ForKey(key string) *Entry {
 }
 
 func (s *Set) findKey(key string) *Entry {
-	filter := filterOf(key)
+	filter := FilterOf(key)
 	if bucket := s.keys.Load()[filter%keyBuckets].Load(); bucket != nil {
 		for _, o := range *bucket {
-			if o.filter == filter && o.isFor(key) && o.live() {
-				return o.Entry
+			if o.filter == filter && o.isFor(key) {
+				return o.inForce()
 			}
 		}
 	}
@@ -58,7 +58,7 @@ func (s *Set) ForPlan(plan string) *Entry {
 
 func findPlan(plans map[string]*Entry, plan string) *Entry {
 	for _, name := range [...]string{plan, ""} {
-		if o := plans[name]; o.live() {
+		if o := plans[name].inForce(); o != nil {
 			return o
 		}
 	}

@@ -17,8 +17,9 @@ type Table struct {
 	log     *slog.Logger
 	changed func()
 
-	mu   sync.Mutex
-	sets map[string]*Set
+	mu        sync.Mutex
+	sets      map[string]*Set
+	publisher Publisher
 }
 
 // NewTable returns an empty table. It calls changed whenever an override begins or ends.
@@ -34,7 +35,7 @@ func (t *Table) Declare(rule string, check func([]store.Limit) error) *Set {
 	set := t.setOf(rule)
 	set.check = check
 	for id, e := range set.byID {
-		if err := check(e.Limits); err != nil {
+		if err := e.checkBy(check); err != nil {
 			t.ignore(id, err)
 			set.put(id, nil)
 		}
@@ -49,24 +50,33 @@ func (t *Table) Apply(record store.Record) {
 	defer t.mu.Unlock()
 	set := t.setOf(rule)
 	if err == nil && e != nil && set.check != nil {
-		err = set.check(e.Limits)
+		err = e.checkBy(set.check)
 	}
 	if err != nil {
 		t.ignore(record.ID, err)
 		return
 	}
-	set.put(record.ID, e)
+	t.put(set, record.ID, e)
+}
+
+// put keeps e, which may be nil, until it ends. It needs t.mu.
+func (t *Table) put(set *Set, id string, e *Entry) {
+	set.put(id, e)
 	t.changed()
-	if e != nil && !e.Expires.IsZero() {
-		e.timer = time.AfterFunc(time.Until(e.Expires), func() {
-			t.mu.Lock()
-			defer t.mu.Unlock()
-			if set.byID[record.ID] == e {
-				set.put(record.ID, nil)
-				t.changed()
-			}
-		})
+	if e == nil || e.Expires.IsZero() {
+		return
 	}
+	e.timer = time.AfterFunc(time.Until(e.Expires), func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if set.byID[id] != e {
+			return
+		}
+		back := e.Covers()
+		if t.put(set, id, back); back != nil {
+			go t.uncover(set, back, time.Second)
+		}
+	})
 }
 
 // Live returns the overrides in force, by ID. They must not be changed.
@@ -76,12 +86,31 @@ func (t *Table) Live() map[string]*Entry {
 	live := map[string]*Entry{}
 	for _, set := range t.sets {
 		for id, e := range set.byID {
-			if e.live() {
+			if e = e.inForce(); e != nil {
 				live[id] = e
 			}
 		}
 	}
 	return live
+}
+
+// Find returns the override in force that has an ID, or nil.
+func (t *Table) Find(id string) *Entry {
+	rule, _, _ := decode(store.Record{ID: id})
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if set := t.sets[rule]; set != nil {
+		return set.byID[id].inForce()
+	}
+	return nil
+}
+
+// checkBy drops what is under a block if that fails the check, and keeps the block.
+func (e *Entry) checkBy(check func([]store.Limit) error) error {
+	if e.under != nil && check(e.under.Limits) != nil {
+		e.under = nil
+	}
+	return check(e.Limits)
 }
 
 func (t *Table) setOf(rule string) *Set {

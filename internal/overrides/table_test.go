@@ -18,11 +18,7 @@ func record(t *testing.T, e *overrides.Entry, key string, count int) store.Recor
 	if e.Rule, e.Limits = "a/b", []store.Limit{store.Concurrent(count)}; key != "" {
 		e.SetKey(key, "label")
 	}
-	r, err := e.Record()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return r
+	return e.Record()
 }
 
 func countOf(e *overrides.Entry) int {

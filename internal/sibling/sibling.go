@@ -4,14 +4,16 @@
 package sibling
 
 import (
-	"context"
 	"log/slog"
 	"net/http"
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/account"
 	"github.com/weir/weir/internal/guard"
+	"github.com/weir/weir/internal/overrides"
 	"github.com/weir/weir/internal/request"
+	"github.com/weir/weir/internal/watch"
 	"github.com/weir/weir/store"
 )
 
@@ -26,11 +28,15 @@ type Limiter interface {
 	// ReloadFailed logs that a new Config could not be had, and counts it.
 	ReloadFailed(err error)
 
-	// Key returns the key that text stands for in a rule, and how that may be shown.
-	Key(rule, text string) (key, shown string, err error)
+	Rule(name string) (Rule, error)
+	Hooks() *watch.Hooks
+	Overrides() *overrides.Table
 
-	// Account returns the name and the plan that a rule's Account function gives a key, if any.
-	Account(ctx context.Context, rule, key string) (name, plan string)
+	// Board returns the store if it is a [store.Board], and false once the limiter is closed.
+	Board() (board store.Board, open bool)
+
+	// OnRefusal adds a hook that also gets the key's account, or nil, for the time of the call.
+	OnRefusal(hook func(rule, key string, reason uint8, dryRun bool, a *account.Account))
 }
 
 var (

@@ -85,8 +85,10 @@ func (d *dashboard) subjectOf(in input) (s subject, err error) {
 	case s.key == "":
 		return s, nil
 	case s.rule.Keyed:
-		var err error
-		_, s.shown, err = sibling.Of(d.lim).Key(in.Rule, s.key)
+		rule, err := sibling.Of(d.lim).Rule(in.Rule)
+		if err == nil {
+			_, s.shown = rule.Key(s.key)
+		}
 		return s, err
 	case s.key == keytext.Global:
 		return subject{rule: s.rule}, nil

@@ -84,8 +84,8 @@ func (d *dashboard) mostRefused(rule string, overrides overrideIndex) []keyView 
 	for _, k := range d.refused.most(rule, keysPerRule) {
 		shown := keytext.Shorten(k.key)
 		if shown != k.key { // its rule may know it for a route, which is no secret
-			if _, text, err := sibling.Of(d.lim).Key(rule, k.key); err == nil {
-				shown = text
+			if r, err := sibling.Of(d.lim).Rule(rule); err == nil {
+				_, shown = r.Key(k.key)
 			}
 		}
 		list = append(list, keyView{

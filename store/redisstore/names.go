@@ -70,6 +70,11 @@ func (n *names) fleetKeys() []string {
 	return []string{n.records, prefix + "events", prefix + "instances", prefix + "@joined"}
 }
 
+// boardKeys returns the KEYS of board.lua.
+func (n *names) boardKeys() []string {
+	return []string{n.records, n.prefixes[fleetTag] + "@notes", n.prefixes[fleetTag] + "@authors"}
+}
+
 // rulesKey returns the name of the list of rules that has a fingerprint.
 func (n *names) rulesKey(fingerprint string) string {
 	return n.prefixes[fleetTag] + "@rules:" + fingerprint

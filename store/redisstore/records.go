@@ -84,22 +84,54 @@ func (f *fleet) count() int {
 
 // Publish implements [store.Fleet].
 func (s *Store) Publish(ctx context.Context, r store.Record) error {
-	f := &s.fleet
+	_, seen := s.fleet.known(r.ID)
+	_, err := s.fleet.write(ctx, "publish", r, seen)
+	return err
+}
+
+// Update implements [store.Updater]. A write that Redis gets late, or twice, undoes no later one.
+func (s *Store) Update(ctx context.Context, id string, change func(store.Record) (store.Record, error)) error {
+	for {
+		known, seen := s.fleet.known(id)
+		next, err := change(known)
+		if err != nil {
+			// The caller may have seen a later version than this instance has.
+			if _, failure := s.fleet.write(ctx, "read", store.Record{ID: id}, seen); failure != nil {
+				return failure
+			}
+			if _, latest := s.fleet.known(id); latest == seen {
+				return err
+			}
+		} else if stored, err := s.fleet.write(ctx, "swap", next, seen); err != nil || stored == next.Data {
+			return err
+		}
+	}
+}
+
+func (f *fleet) known(id string) (r store.Record, version int64) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if held, ok := f.records[id]; ok {
+		return f.public(id, held), held.version
+	}
+	return r, 0
+}
+
+// write runs a command of fleet.lua on one record, and learns what Redis has afterwards.
+func (f *fleet) write(ctx context.Context, name string, r store.Record, seen int64) (data string, err error) {
 	var life int64
 	if !r.Expires.IsZero() {
 		life = max(micros.Of(time.Until(r.Expires)), 1)
 	}
-	f.mu.Lock()
-	seen := f.records[r.ID].version
-	f.mu.Unlock()
-	reply, err := f.run(ctx, "publish", nil, r.ID, seen, life, r.Data)
+	reply, err := f.run(ctx, name, nil, r.ID, seen, life, r.Data)
 	if err != nil {
-		return err
+		return "", err
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.learn(r.ID, field[string](reply, 0))
-	return nil
+	stored, _ := parseRecord(field[string](reply, 0))
+	return stored.data, nil
 }
 
 // reconcile reads every record, and writes back those that Redis lacks.

@@ -35,7 +35,7 @@ const (
 )
 
 // A Store is a [store.Store] in Redis. It is also a [store.Recoverable], a
-// [store.Fleet], a [store.Reserver] and a [store.Reporter].
+// [store.Updater], a [store.Reserver], a [store.Board] and a [store.Reporter].
 type Store struct {
 	client redis.UniversalClient
 	names  names

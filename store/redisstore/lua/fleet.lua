@@ -19,16 +19,21 @@ local function announce(kind, a, b)
   redis.call('PEXPIRE', events, EVENTS_LIFE)
 end
 
-local function versionOf(value) return value and tonumber(string.match(value, '^%d+')) or 0 end
+local function versionOf(value) return value and tonumber(string.match(value, '^(%d+) %d+ ')) or 0 end
 
 local function put(id, value)
   redis.call('HSET', records, id, value)
   announce('record', id, value)
 end
 
-if command == 'publish' then -- id, the version last seen, microseconds to live or 0, data
-  local id, life = ARGV[3], tonumber(ARGV[5])
-  local version = math.max(now, ARGV[4] + 1, versionOf(redis.call('HGET', records, id)) + 1)
+if command == 'read' then return {now, redis.call('HGET', records, ARGV[3]) or ''} end
+
+-- Both return the record as it is afterwards. 'swap' leaves one alone that is later than the one seen.
+if command == 'publish' or command == 'swap' then -- id, the version last seen, microseconds to live or 0, data
+  local id, seen, life = ARGV[3], tonumber(ARGV[4]), tonumber(ARGV[5])
+  local stored = redis.call('HGET', records, id)
+  if command == 'swap' and versionOf(stored) > seen then return {now, stored} end
+  local version = math.max(now, seen + 1, versionOf(stored) + 1)
   local value = string.format('%.0f %.0f ', version, life > 0 and now + life or 0) .. ARGV[6]
   put(id, value)
   ring()
