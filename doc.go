@@ -24,5 +24,5 @@
 //   - keyfunc: who a request is counted against
 //   - match: which requests a rule is for
 //   - store/redisstore, store/memstore: where counters are kept
-//   - ops/limitfile, promlimit, dashboard, overload: running it in production
+//   - ops/limitfile, promlimit, otellimit, dashboard, overload: running it in production
 package weir
