@@ -1,7 +1,9 @@
 package fiberlimit_test
 
 import (
+	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -57,6 +59,29 @@ func TestGeneratedRoutePatterns(t *testing.T) {
 	}})
 }
 
+// spellings returns ways to write one path. The parameter keeps its case, which is part of its value.
+func spellings() []string {
+	paths := strings.Fields(`/Api/users/bob/login /api/users/bob/login /API/USERS/bob/LOGIN /Api/users/bob/login/
+		/aPi/users/bob/login/// /%41pi/users/bob/login /%61pi/users/%62ob/%4cogin //Api/users/bob/login /x/../API/users/bob/login
+		/Api%2Fusers/bob/login /Api/users/bob/login?x=1 http://example.com/API/users/bob/login`)
+	rng := rand.New(rand.NewPCG(1, 2))
+	for range 400 {
+		path := []byte("/")
+		for i, c := range []byte("Api/users/bob/login") {
+			if rng.IntN(16) == 0 && c != '/' && (i < len("Api/users/") || i >= len("Api/users/bob")) {
+				c ^= 'a' - 'A'
+			}
+			if rng.IntN(24) == 0 {
+				path = fmt.Appendf(path, "%%%02x", c)
+			} else {
+				path = append(path, c)
+			}
+		}
+		paths = append(paths, string(path)+[]string{"", "", "", "/", "//", "%2f", "?", "#x", "/."}[rng.IntN(9)])
+	}
+	return paths
+}
+
 func TestARuleHoldsForEverySpellingThatReachesTheHandler(t *testing.T) {
 	rules := []match.Func{
 		match.Path("/Api/users/bob/login"), match.PathPrefix("/Api/users/bob"),
@@ -77,16 +102,15 @@ func TestARuleHoldsForEverySpellingThatReachesTheHandler(t *testing.T) {
 			}
 			app.Get("/Api/users/:id/login", ok)
 			server := serve(app)
-			for path := range strings.FieldsSeq(`/Api/users/bob/login /api/users/bob/login /API/USERS/bob/LOGIN /Api/users/bob/login/
-				/aPi/users/bob/login/// /%41pi/users/bob/login /%61pi/users/%62ob/%4cogin //Api/users/bob/login /x/../API/users/bob/login
-				/Api%2Fusers/bob/login /Api/users/bob/login?x=1 http://example.com/API/users/bob/login`) {
-				if get(server, path).Code == http.StatusOK {
+			for i, path := range spellings() {
+				w, method := httptest.NewRecorder(), []string{http.MethodGet, http.MethodHead}[i%2]
+				if server.ServeHTTP(w, httptest.NewRequest(method, path, nil)); w.Code == http.StatusOK {
 					if reached++; slices.Contains(matched, false) {
-						t.Errorf("%s, behind a catch-all %v: the rules say %v", path, behindCatchAll, matched)
+						t.Errorf("%s %s, behind a catch-all %v: the rules say %v", method, path, behindCatchAll, matched)
 					}
 				}
 			}
-			if reached < 2 || !config.CaseSensitive && reached < 5 {
+			if reached < 20 || !config.CaseSensitive && reached < 60 {
 				t.Errorf("only %d spellings reached the handler", reached)
 			}
 		}

@@ -113,6 +113,22 @@ func TestAStreamedBodyHoldsItsSlotAndIsSettledAtItsEnd(t *testing.T) {
 	}
 }
 
+func TestAReaderHoldsItsSlotUntilItEnds(t *testing.T) {
+	body, feed := io.Pipe()
+	app := fiber.New()
+	app.Use(fiberlimit.New(policy(oneSlot)))
+	app.Get("/", ok)
+	app.Get("/download", func(c fiber.Ctx) error { return c.SendStream(body) })
+	go fmt.Fprintln(feed, "first")
+	s := listen(t, app)
+	s.open("/download", "") //nolint:bodyclose // with the connection
+	if runtime.GC(); !s.isFull() {
+		t.Error("the body holds no slot")
+	}
+	feed.Close()
+	s.awaitSlot()
+}
+
 func TestAHijackedConnectionHoldsItsSlot(t *testing.T) {
 	app := fiber.New()
 	app.Use(fiberlimit.New(policy(oneSlot)))
@@ -171,5 +187,31 @@ func TestARefusalGoesThroughTheErrorHandler(t *testing.T) {
 	}
 	if e, ok := errors.AsType[*fiber.Error](<-passed); !ok || e.Code != http.StatusTooManyRequests {
 		t.Errorf("outer middleware got %v", e)
+	}
+}
+
+func TestClientsOnOneConnectionKeepTheirOwnCounters(t *testing.T) {
+	app := fiber.New()
+	app.Use(func(c fiber.Ctx) error { c.Locals("uid", c.Get("X-User")); return c.Next() })
+	app.Get("/header", fiberlimit.By(keyfunc.Header("X-User"), core.PerHour(2)), ok)
+	app.Get("/local", fiberlimit.By(keyfunc.User("uid"), core.PerHour(2), core.Concurrent(99)), ok)
+	app.Get("/proxied", fiberlimit.By(keyfunc.AddressHeader("X-User", "127.0.0.1"), core.PerHour(2)), ok)
+	app.Get("/:id", fiberlimit.By(keyfunc.Param("id"), core.PerHour(2)), ok)
+	conn, first := listen(t, app).open("/", "")
+	first.Body.Close()
+	replies := bufio.NewReader(conn)
+	for _, want := range []int{http.StatusOK, http.StatusOK, http.StatusTooManyRequests} {
+		for _, user := range []string{"192.0.2.1", "192.0.2.2", "192.0.2.3"} {
+			for _, path := range []string{"header", "local", "proxied", user} {
+				fmt.Fprintf(conn, "GET /%s HTTP/1.1\r\nHost: x\r\nX-User: %s\r\n\r\n", path, user)
+				resp, err := http.ReadResponse(replies, nil)
+				if err != nil {
+					t.Fatal(err)
+				}
+				if resp.Body.Close(); resp.StatusCode != want {
+					t.Errorf("/%s for %s: status %d, want %d", path, user, resp.StatusCode, want)
+				}
+			}
+		}
 	}
 }

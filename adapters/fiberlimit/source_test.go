@@ -25,6 +25,7 @@ func TestNoKeyPointsIntoFibersBuffers(t *testing.T) {
 		"Value":  keyfunc.Value("claims", func(claims []string) string { return claims[0] }),
 		"Given":  keyfunc.Given(),
 		"own":    func(r keyfunc.Request) string { return r.HTTP().Header.Get("X-User") },
+		"local":  func(r keyfunc.Request) string { return r.Value("uid").(string) },
 	} {
 		var refusals []core.Refusal
 		lim := core.New()

@@ -3,6 +3,7 @@ package grpclimit_test
 import (
 	"context"
 	"errors"
+	"runtime"
 	"strconv"
 	"testing"
 	"testing/synctest"
@@ -18,6 +19,7 @@ import (
 	"github.com/weir/weir/adapters/grpclimit"
 	"github.com/weir/weir/core"
 	"github.com/weir/weir/keyfunc"
+	"github.com/weir/weir/match"
 )
 
 // pace starts a server without limits, and a client with the rule.
@@ -96,12 +98,33 @@ func TestAnOutboundStreamHoldsItsSlotUntilItIsReadOrCancelled(t *testing.T) {
 	with(t, stream, func(r *rig) {
 		r.pace(oneSlot)
 		ctx, cancel := context.WithCancel(r.Context())
-		held, err := r.open(ctx)
+		held, err := r.open(ctx, stream)
 		r.equal("error", err, nil)
 		time.AfterFunc(time.Minute, cancel)
 		r.equal("wait", r.timed(""), time.Minute)
 		synctest.Wait()
 		r.equal("wait", r.timed(""), time.Duration(0))
 		r.equal("the first stream", status.Code(held.RecvMsg(new(text))), codes.Canceled)
+	})
+}
+
+func TestAnOutboundStreamWithOneReplyEndsWithThatReply(t *testing.T) {
+	with(t, stream, func(r *rig) {
+		r.pace(oneSlot)
+		cs, err := r.conn.NewStream(r.Context(), &grpc.StreamDesc{ClientStreams: true}, stream)
+		r.equal("errors", errors.Join(err, cs.SendMsg(new(text)), cs.CloseSend(), cs.RecvMsg(new(text))), nil)
+		r.equal("wait", r.timed(""), time.Duration(0))
+		runtime.KeepAlive(cs)
+	})
+}
+
+func TestOutboundRulesMatchTheMethod(t *testing.T) {
+	eachKind(t, func(r *rig) {
+		for method, want := range map[string]time.Duration{r.method: time.Minute, "/test.Echo/Other": 0} {
+			for _, f := range []match.Func{match.Route(method), match.Path(method)} {
+				r.pace(core.Global("vendor", core.PerMinute(1)).When(f))
+				r.equal(method, r.timed("")+r.timed(""), want)
+			}
+		}
 	})
 }

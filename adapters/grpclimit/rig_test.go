@@ -136,13 +136,18 @@ func (r *rig) call(said string, md ...string) result {
 }
 
 func (r *rig) callIn(ctx context.Context, said ...string) result {
+	return r.callMethod(ctx, r.method, said...)
+}
+
+// callMethod takes any spelling of the rig's method.
+func (r *rig) callMethod(ctx context.Context, method string, said ...string) result {
 	res := result{rig: r}
 	opts := []grpc.CallOption{grpc.Header(&res.header), grpc.Trailer(&res.trailer)}
 	if r.method == unary {
-		res.err = r.conn.Invoke(ctx, unary, wrapperspb.String(said[0]), new(text), opts...)
+		res.err = r.conn.Invoke(ctx, method, wrapperspb.String(said[0]), new(text), opts...)
 		return res
 	}
-	cs, err := r.open(ctx, opts...)
+	cs, err := r.open(ctx, method, opts...)
 	if res.err = err; err != nil {
 		return res
 	}
@@ -159,8 +164,8 @@ func (r *rig) callIn(ctx context.Context, said ...string) result {
 	return res
 }
 
-func (r *rig) open(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStream, error) {
-	return r.conn.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, r.method, opts...)
+func (r *rig) open(ctx context.Context, method string, opts ...grpc.CallOption) (grpc.ClientStream, error) {
+	return r.conn.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, method, opts...)
 }
 
 // is checks the code, and pairs of keys and values: in the header of a success, and

@@ -1,12 +1,19 @@
 package grpclimit_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/health"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/status"
 
 	"github.com/weir/weir/adapters/grpclimit"
 	"github.com/weir/weir/core"
@@ -86,4 +93,45 @@ func TestAMadeUpMethodIsNoNewRoute(t *testing.T) {
 			r.call("").is(c.code)
 		}
 	})
+}
+
+// Some versions of gRPC route such a method, and the others refuse it themselves.
+func TestARuleHoldsForAMethodWithoutItsFirstSlash(t *testing.T) {
+	eachKind(t, func(r *rig) {
+		for _, f := range []match.Func{match.Route(r.method), match.Path(r.method), match.PathPrefix("/test.Echo")} {
+			r.limiter = core.New(quiet)
+			r.limit(core.Global("none", core.PerMinute(0)).When(f))
+			if code := status.Code(r.callMethod(r.Context(), r.method[1:], "").err); code != codes.Unimplemented {
+				r.equal("code", code, codes.ResourceExhausted)
+			}
+		}
+	})
+}
+
+func TestACostFunctionReadsAUnaryCallsMessage(t *testing.T) {
+	with(t, unary, func(r *rig) {
+		r.limit(byLength(5))
+		r.call("abc").is(codes.OK, remainingKey, "2")
+		r.call("abc").is(codes.ResourceExhausted, pushbackKey, "60000")
+		r.call("abcdef").is(codes.ResourceExhausted, pushbackKey, "-1")
+	})
+}
+
+// There the peer's address is only text, and the transport is another.
+func TestAServerBehindNetHTTP(t *testing.T) {
+	var key string
+	rule := spy(keyfunc.IP(), &key)
+	rule.Limits = []core.Limit{core.PerHour(1)}
+	server := grpc.NewServer(limiting(core.New(quiet).Policy(rule))...)
+	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
+	for _, want := range []string{"0", "8"} {
+		w, req := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, grpc_health_v1.Health_Check_FullMethodName, bytes.NewReader(make([]byte, 5)))
+		req.ProtoMajor, req.RemoteAddr = 2, "[2001:db8:1:2::3]:4000"
+		req.Header.Set("Content-Type", "application/grpc")
+		server.ServeHTTP(w, req)
+		h := w.Header()
+		if limit := h.Get(limitKey) + strings.Join(h[http.TrailerPrefix+limitKey], ""); h.Get("Grpc-Status") != want || limit != "1" || key != "2001:db8:1::/56" {
+			t.Errorf("got %v for the key %q, want the status %s and a limit of 1", h, key, want)
+		}
+	}
 }

@@ -27,6 +27,13 @@ func breaker(timeout time.Duration) core.Rule {
 	return core.Rule{Name: "breaker", Key: keyfunc.Route(), Breaker: &core.Breaker{Timeout: timeout, MinRequests: 2}}
 }
 
+// byLength allows n letters a minute.
+func byLength(n int) core.Rule {
+	rule := byIP(core.PerMinute(n))
+	rule.Cost = func(req keyfunc.Request) int { return len(grpclimit.Message(req).(*text).GetValue()) }
+	return rule
+}
+
 var oneSlot = core.Global("slots", core.Concurrent(1))
 
 // hang answers only a call that says something.
@@ -119,9 +126,7 @@ func TestMessagesAreLimitedByTheirCost(t *testing.T) {
 	with(t, stream, func(r *rig) {
 		var heard []string
 		r.handle = func(_ context.Context, said string) error { heard = append(heard, said); return nil }
-		rule := byIP(core.PerMinute(5))
-		rule.Cost = func(req keyfunc.Request) int { return len(grpclimit.Message(req).(*text).GetValue()) }
-		r.start(append(limiting(r.limiter.Policy(oneSlot)), grpc.ChainStreamInterceptor(grpclimit.Messages(r.limiter.Policy(rule))))...)
+		r.start(append(limiting(r.limiter.Policy(oneSlot)), grpc.ChainStreamInterceptor(grpclimit.Messages(r.limiter.Policy(byLength(5)))))...)
 		res := r.callIn(r.Context(), "ab", "cd", "ef", "g").is(codes.ResourceExhausted, pushbackKey, "60000")
 		r.equal("heard, and RetryInfo", []any{heard, res.retryInfo()}, []any{[]string{"ab", "cd"}, "1m0s"})
 	})
@@ -133,5 +138,15 @@ func TestALeakyBucketPacesMessages(t *testing.T) {
 		start := time.Now()
 		r.callIn(r.Context(), "a", "b", "c", "d").is(codes.OK)
 		r.equal("time", time.Since(start), 3*time.Second)
+	})
+}
+
+func TestAKeysStreamsShareItsMessages(t *testing.T) {
+	with(t, stream, func(r *rig) {
+		r.start(grpc.StreamInterceptor(grpclimit.Messages(r.limiter.Policy(byIP(core.PerMinute(3)), oneSlot))))
+		r.callIn(r.Context(), "a", "b").is(codes.OK)
+		r.callIn(r.Context(), "c", "d").is(codes.ResourceExhausted, pushbackKey, "60000")
+		time.Sleep(time.Minute)
+		r.callIn(r.Context(), "e", "f", "g").is(codes.OK, pushbackKey, "")
 	})
 }
