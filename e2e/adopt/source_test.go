@@ -22,6 +22,7 @@ const (
 
 // snapshot commits the work tree on top of the repository's history, which has the
 // commit that nested modules require. A shallow clone has not, so they get a new one.
+// Go orders commits by their dates, so the snapshot is the later whatever the clock says.
 const snapshot = `git config --global safe.directory '*'
 git init -q -b main
 if [ "$(git -C "$HISTORY" rev-parse --is-shallow-repository)" = false ]; then
@@ -29,6 +30,7 @@ if [ "$(git -C "$HISTORY" rev-parse --is-shallow-repository)" = false ]; then
 else
 	git add -A; git commit -qm first; bash scripts/pin
 fi
+export GIT_COMMITTER_DATE="$(($(git log --format=%ct | sort -n | tail -1) + 1)) +0000"
 git add -A; git commit -q --allow-empty -m snapshot; git rev-parse HEAD`
 
 // A source is the work tree as a checkout, a git repository and a module

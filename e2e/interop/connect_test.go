@@ -87,8 +87,11 @@ func TestEachOfConnectsProtocolsSeesResourceExhausted(t *testing.T) {
 				}
 				return stream.Err()
 			}
-			if first, second := call(), call(); first != nil || connect.CodeOf(second) != connect.CodeResourceExhausted {
+			first, second := call(), call()
+			if refusal, ok := errors.AsType[*connect.Error](second); first != nil || !ok || refusal.Code() != connect.CodeResourceExhausted {
 				t.Errorf("%s, %s: got %v and then %v", name, procedure, first, second)
+			} else if refusal.Meta().Get("Retry-After") == "" {
+				t.Errorf("%s, %s: no Retry-After in %v", name, procedure, refusal.Meta())
 			}
 		}
 	}
