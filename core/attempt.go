@@ -28,7 +28,9 @@ type attempt struct {
 
 	waiter   waiters.Waiter
 	accounts account.Known
-	limits   []Limit // scratch
+	limits   []Limit // scratch, as are the next two
+	found    []int
+	picked   []*rule
 
 	stripe int
 }

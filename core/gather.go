@@ -35,7 +35,11 @@ func (p *Policy) gather(ctx context.Context, a *attempt, c *Call) error {
 			return nil
 		}
 	}
-	for _, r := range p.rules {
+	rules := p.rules
+	if p.index != nil && req != nil && !named {
+		rules = a.pick(p)
+	}
+	for _, r := range rules {
 		var err error
 		if !named && r.Match != nil && req == nil {
 			r.log.Once(rulelog.SkipsMatch)
@@ -48,6 +52,15 @@ func (p *Policy) gather(ctx context.Context, a *attempt, c *Call) error {
 		}
 	}
 	return nil
+}
+
+// pick returns the rules that may match the request.
+func (a *attempt) pick(p *Policy) []*rule {
+	a.found, a.picked = p.index(&a.req, a.found[:0]), a.picked[:0]
+	for _, i := range a.found {
+		a.picked = append(a.picked, p.rules[i])
+	}
+	return a.picked
 }
 
 // warn logs a mistake that one of the rule's functions has seen.

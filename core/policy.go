@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/internal/sibling"
 	"github.com/weir/weir/internal/work"
 	"github.com/weir/weir/keyfunc"
 	"github.com/weir/weir/match"
@@ -20,7 +21,8 @@ type Policy struct {
 	billing []*work.Rule // one for each rule
 	except  []func(keyfunc.Request) bool
 
-	sole *rule // the only rule, if it is shown and costs every request 1
+	sole  *rule         // the only rule, if it is shown and costs every request 1
+	index sibling.Index // may be nil
 }
 
 // Policy returns a policy of the rules. Like http.ServeMux, it panics on a
@@ -65,6 +67,11 @@ func (l *Limiter) newPolicy(defs []Rule) (*Policy, error) {
 			p.sole = r
 		}
 	}
+	var matchers []match.Func
+	for _, r := range p.rules {
+		matchers = append(matchers, r.Match)
+	}
+	p.index = sibling.NewIndex(matchers)
 	l.policies = append(l.policies, p.rules)
 	return p, nil
 }
@@ -79,7 +86,9 @@ func (p *Policy) Except(exempt func(keyfunc.Request) bool) *Policy {
 	if err != nil {
 		panic(ruleError(p.rules[0].Name, fmt.Errorf("its policy's Except: %w", err)))
 	}
-	return &Policy{p.limiter, p.rules, p.billing, append(slices.Clip(p.except), exempt), p.sole}
+	q := *p
+	q.except = append(slices.Clip(p.except), exempt)
+	return &q
 }
 
 func (p *Policy) rule(name string) *rule {

@@ -60,11 +60,18 @@ func (p *pattern) suspicion(r keyfunc.Request) *request.Mistake {
 		if isPlain(r) && (len(p.exact.names) == 0 || p.misses.Add(1) >= patience) {
 			return &p.otherRoute
 		}
-	case strings.HasSuffix(route, "/") || strings.HasSuffix(route, "/*"):
-		rest, ok := strings.CutPrefix(path, trimPattern(strings.TrimSuffix(route, "*")))
-		if ok && len(p.exact.start) > len("/") && p.exact.holds(rest) {
+	default:
+		if rest, ok := belowMount(path, route); ok && len(p.exact.start) > len("/") && p.exact.holds(rest) {
 			return &p.noPrefix
 		}
 	}
 	return nil
+}
+
+// belowMount returns the part of a path that a catch-all route leaves to another router.
+func belowMount(path, route string) (rest string, ok bool) {
+	if !strings.HasSuffix(route, "/") && !strings.HasSuffix(route, "/*") {
+		return "", false
+	}
+	return strings.CutPrefix(path, trimPattern(strings.TrimSuffix(route, "*")))
 }
