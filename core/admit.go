@@ -19,9 +19,6 @@ type Admission struct {
 	// there is none.
 	Shown Standing
 
-	// Metered says that Shown counts something other than requests, such as tokens.
-	Metered bool
-
 	// Standings, if it is not nil, has every limit that may be shown appended to it.
 	Standings []Standing
 
@@ -95,7 +92,7 @@ func (p *Policy) admit(ctx context.Context, a *attempt, c *Call, adm *Admission)
 	}
 	if d := &adm.Decision; adm.Standings != nil && (err == nil || d.Reason != 0) && !d.Reason.isGuards() {
 		p.limiter.ledger.Recollect(&a.Request)
-		adm.Standings = a.standings(adm.Standings, false)
+		adm.Standings = a.standings(adm.Standings, c, false)
 	}
 	return err
 }

@@ -179,5 +179,5 @@ func (p *Policy) Usage(ctx context.Context, c Call) ([]Standing, error) {
 	if err := p.decide(ctx, a, &c, new(Decision)); err != nil {
 		return nil, err
 	}
-	return a.standings(nil, false), nil
+	return a.standings(nil, &c, false), nil
 }

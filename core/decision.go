@@ -88,6 +88,7 @@ type Standing struct {
 	ResetAfter   time.Duration
 	ResetUnix    int64 // the end of ResetAfter in Unix seconds, rounded up
 	Banned       bool
+	Metered      bool // it counts a cost, such as tokens, and not requests
 	Degraded     bool // read from this instance's memory, since the store is down
 }
 

@@ -60,32 +60,33 @@ func (a *attempt) show(c *Call, adm *Admission) {
 	if i < 0 || !d.Allowed && a.Charges[i].Verdict == store.Fits {
 		return
 	}
-	if adm.Metered = c.meters(a.lines[i].rule); adm.Metered && d.Allowed {
-		if j := a.decisive(func(j int) bool { return shown(j) && !c.meters(a.lines[j].rule) && limitset.IsRate(a.Charges[j].Limit) }); j >= 0 {
-			i, adm.Metered = j, false
+	if d.Allowed && a.isMetered(i, c) {
+		if j := a.decisive(func(j int) bool { return shown(j) && !a.isMetered(j, c) && limitset.IsRate(a.Charges[j].Limit) }); j >= 0 {
+			i = j
 		}
 	}
-	a.standing(i, &adm.Shown)
+	a.standing(i, c, &adm.Shown)
 }
 
-func (c *Call) meters(r *rule) bool {
-	_, stated := c.costOf(r)
-	return stated || r.metered
+func (a *attempt) isMetered(i int, c *Call) bool {
+	_, stated := c.costOf(a.lines[i].rule)
+	return (stated || a.lines[i].rule.metered) && !limitset.IsConcurrent(a.Charges[i].Limit)
 }
 
 // standings appends one for each limit that may be shown, or for all.
-func (a *attempt) standings(list []Standing, all bool) []Standing {
+func (a *attempt) standings(list []Standing, c *Call, all bool) []Standing {
 	for i, ln := range a.lines {
 		if a.Lines[i].Answered() && (all || !ln.rule.Hidden && !a.Charges[i].DryRun) {
 			list = append(list, Standing{})
-			a.standing(i, &list[len(list)-1])
+			a.standing(i, c, &list[len(list)-1])
 		}
 	}
 	return list
 }
 
-func (a *attempt) standing(i int, s *Standing) {
+func (a *attempt) standing(i int, c *Call, s *Standing) {
 	s.describe(&a.Charges[i], a.Degraded)
+	s.Metered = a.isMetered(i, c)
 	for j := i - 1; j >= 0 && a.lines[j].rule == a.lines[i].rule; j-- {
 		s.Index++
 	}

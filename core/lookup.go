@@ -34,5 +34,5 @@ func (l *Limiter) Lookup(ctx context.Context, rule, key, plan string) ([]Standin
 	if err := l.try(ctx, a, new(Decision)); err != nil {
 		return nil, err
 	}
-	return a.standings(nil, true), nil
+	return a.standings(nil, &plainCall, true), nil
 }

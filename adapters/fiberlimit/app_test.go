@@ -30,7 +30,7 @@ type statusError int
 func (e statusError) Error() string { return http.StatusText(int(e)) }
 
 func build(a table.App) http.Handler {
-	opts := table.Pick(a.Options, fiberlimit.WithIETFDraft11(), fiberlimit.WithoutHeaders(), fiberlimit.WithDecision(), fiberlimit.WithJitter(a.Jitter),
+	opts := table.Pick(a.Options, fiberlimit.WithHeaderFunc, fiberlimit.WithIETFDraft11(), fiberlimit.WithoutHeaders(), fiberlimit.WithDecision(), fiberlimit.WithJitter(a.Jitter),
 		fiberlimit.WithRefusalHandler(func(c fiber.Ctx, status int, d core.Decision) error {
 			w := newWriter(c.Response())
 			a.OnRefusal(w, status, d)

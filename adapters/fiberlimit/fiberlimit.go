@@ -55,8 +55,8 @@ func By(key keyfunc.Func, limits ...core.Limit) fiber.Handler { return New(gate.
 // account name from the body. An error is the refusal, which the handler must
 // return. Otherwise end the ticket as [core.Policy.Acquire] says; it may outlive c.
 func Check(c fiber.Ctx, p *core.Policy, call core.Call, opts ...Option) (*core.Ticket, error) {
-	g, src := gate.New(p, opts), newSource(c)
-	v := g.Check(headerOf(c), request.Foreign, src, owned(call))
+	g, src, h := gate.New(p, opts), newSource(c), headerOf(c)
+	v := g.CheckForeign(unsafe.Pointer(h.ResponseHeader), h, src, owned(call))
 	if v.Decision.Allowed {
 		src.detach()
 		return v.Ticket, nil

@@ -91,8 +91,9 @@ func hasEnded(ctx context.Context) bool {
 // [core.Policy.Acquire] says.
 func Check(ctx context.Context, p *core.Policy, call core.Call, opts ...Option) (t *core.Ticket, err error) {
 	g, own := gate.New(p, opts), new(reply)
-	r := gate.HeaderAround(idOf(grpc.ServerTransportStreamFromContext(ctx)), own).(*reply)
-	v := g.Check(r, request.Foreign, sourceIn(ctx), call)
+	id := idOf(grpc.ServerTransportStreamFromContext(ctx))
+	r := gate.HeaderAround(id, own).(*reply)
+	v := g.CheckForeign(id, r, sourceIn(ctx), call)
 	send := grpc.SetHeader
 	if !v.Decision.Allowed {
 		err, send = refuse(ctx, g, r, &v), grpc.SetTrailer

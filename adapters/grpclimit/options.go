@@ -2,6 +2,7 @@ package grpclimit
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"google.golang.org/grpc/status"
@@ -29,6 +30,12 @@ func WithIETFDraft11() Option { return gate.WithIETFDraft11[RefusalHandler] }
 
 // WithoutHeaders leaves out the x-ratelimit metadata. The time to wait stays.
 func WithoutHeaders() Option { return gate.WithoutHeaders[RefusalHandler] }
+
+// WithHeaderFunc has f set metadata of your own, on an allowed call and on a refusal. It gets
+// the standing of each limit that is not Hidden or DryRun, at no second call of the store.
+func WithHeaderFunc(f func(h http.Header, standings []core.Standing)) Option {
+	return gate.WithHeaderFunc[RefusalHandler](f)
+}
 
 // WithJitter adds a random time, up to most, to the wait that a refusal asks for,
 // so that refused clients do not all come back at once.

@@ -3,11 +3,13 @@ package grpclimit_test
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"strconv"
 	"testing"
 	"time"
 
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -61,6 +63,24 @@ func TestAHandlersOwnErrorIsStillRetried(t *testing.T) {
 	})
 }
 
+func TestAUsedUpQuotaIsNotRetried(t *testing.T) {
+	eachKind(t, func(r *rig) {
+		r.dial = []grpc.DialOption{retrying}
+		r.start(limiting(r.limiter.Policy(byIP(core.PerHour(5), core.Daily(1))), grpclimit.WithHeaderFunc(func(h http.Header, standings []core.Standing) {
+			for _, s := range standings {
+				h.Add("Left", strconv.Itoa(s.Remaining))
+			}
+		}))...)
+		r.call("").is(codes.OK, "left", "4, 0")
+		res := r.call("").is(codes.ResourceExhausted, "left", "4, 0", pushbackKey, "-1", "retry-after", "86400")
+		r.equal("RetryInfo", res.retryInfo(), "24h0m0s")
+		r.equal("QuotaFailure", slices.ContainsFunc(status.Convert(res.err).Details(), func(d any) bool {
+			_, ok := d.(*errdetails.QuotaFailure)
+			return ok
+		}), true)
+	})
+}
+
 type deadStore struct{ store.Store }
 
 func (deadStore) Apply(context.Context, store.Op, []store.Charge) error { return errors.New("down") }
@@ -88,7 +108,7 @@ func TestStackedInterceptorsSendTheTighterOnceAndChargeOnce(t *testing.T) {
 				opts = append(opts, limiting(policies[i], grpclimit.WithIETFDraft11())...)
 			}
 			r.start(opts...)
-			r.call("").is(codes.OK, limitKey, "2", remainingKey, "1", "ratelimit", `"ip";r=1;t=60`)
+			r.call("").is(codes.OK, limitKey, "2", remainingKey, "1", "ratelimit", `"ip";r=1;t=60, "all";r=8;t=60`)
 			r.call("").is(codes.OK, remainingKey, "0")
 			r.call("").is(codes.ResourceExhausted, limitKey, "2", pushbackKey, "60000")
 		})

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/weir/weir/adapters/internal/gate"
+	"github.com/weir/weir/core"
 )
 
 // pushbackKey tells gRPC's retry policy how many milliseconds to wait. A negative
@@ -45,9 +46,15 @@ func refusal(s *gate.Settings, r *reply, v *gate.Verdict) *status.Status {
 	}
 	st := status.New(code, problem.Detail)
 	if v.Wait > 0 {
-		r.Set(pushbackKey, strconv.FormatInt(int64((v.Wait-1)/time.Millisecond)+1, 10))
 		st, _ = st.WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(v.Wait)}) // which always marshals
-	} else if code == codes.ResourceExhausted { // waiting will not help
+	}
+	switch {
+	case v.Decision.Reason == core.QuotaUsedUp: // a retry policy would hold the call until the period ends
+		st, _ = st.WithDetails(&errdetails.QuotaFailure{Violations: []*errdetails.QuotaFailure_Violation{{Description: problem.Detail}}})
+		r.Set(pushbackKey, "-1")
+	case v.Wait > 0:
+		r.Set(pushbackKey, strconv.FormatInt(int64((v.Wait-1)/time.Millisecond)+1, 10))
+	case code == codes.ResourceExhausted: // waiting will not help
 		r.Set(pushbackKey, "-1")
 	}
 	return st

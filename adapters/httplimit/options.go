@@ -29,6 +29,12 @@ func WithIETFDraft11() Option { return gate.WithIETFDraft11[RefusalHandler] }
 // WithoutHeaders leaves out the X-RateLimit headers. Retry-After stays.
 func WithoutHeaders() Option { return gate.WithoutHeaders[RefusalHandler] }
 
+// WithHeaderFunc has f set headers of your own, on an allowed request and on a refusal. It gets
+// the standing of each limit that is not Hidden or DryRun, at no second call of the store.
+func WithHeaderFunc(f func(h http.Header, standings []core.Standing)) Option {
+	return gate.WithHeaderFunc[RefusalHandler](f)
+}
+
 // WithJitter adds a random time, up to most, to each Retry-After, so that refused
 // clients do not all come back at once.
 func WithJitter(most time.Duration) Option { return gate.WithJitter[RefusalHandler](most) }

@@ -51,6 +51,7 @@ type App struct {
 type Options struct {
 	IETF, NoHeaders, Decision bool
 	Jitter                    time.Duration
+	HeaderFunc                func(http.Header, []core.Standing)
 	OnRefusal                 func(w http.ResponseWriter, status int, d core.Decision)
 }
 
@@ -71,8 +72,11 @@ type Exchange struct {
 }
 
 // Pick returns the options that o asks for.
-func Pick[O any](o Options, ietf, noHeaders, decision, jitter, onRefusal O) []O {
+func Pick[O any](o Options, headerFunc func(func(http.Header, []core.Standing)) O, ietf, noHeaders, decision, jitter, onRefusal O) []O {
 	opts := []O{jitter}
+	if o.HeaderFunc != nil {
+		opts = append(opts, headerFunc(o.HeaderFunc))
+	}
 	for opt, wanted := range map[*O]bool{&ietf: o.IETF, &noHeaders: o.NoHeaders, &decision: o.Decision, &onRefusal: o.OnRefusal != nil} {
 		if wanted {
 			opts = append(opts, *opt)

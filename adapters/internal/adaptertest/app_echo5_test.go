@@ -11,7 +11,7 @@ import (
 )
 
 func buildEcho5(a App) http.Handler {
-	opts := Pick(a.Options, echo5limit.WithIETFDraft11(), echo5limit.WithoutHeaders(), echo5limit.WithDecision(), echo5limit.WithJitter(a.Jitter),
+	opts := Pick(a.Options, echo5limit.WithHeaderFunc, echo5limit.WithIETFDraft11(), echo5limit.WithoutHeaders(), echo5limit.WithDecision(), echo5limit.WithJitter(a.Jitter),
 		echo5limit.WithRefusalHandler(func(c *echo.Context, status int, d core.Decision) error {
 			a.OnRefusal(c.Response(), status, d)
 			return nil

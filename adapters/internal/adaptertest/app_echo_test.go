@@ -11,7 +11,7 @@ import (
 )
 
 func buildEcho(a App) http.Handler {
-	opts := Pick(a.Options, echolimit.WithIETFDraft11(), echolimit.WithoutHeaders(), echolimit.WithDecision(), echolimit.WithJitter(a.Jitter),
+	opts := Pick(a.Options, echolimit.WithHeaderFunc, echolimit.WithIETFDraft11(), echolimit.WithoutHeaders(), echolimit.WithDecision(), echolimit.WithJitter(a.Jitter),
 		echolimit.WithRefusalHandler(func(c echo.Context, status int, d core.Decision) error {
 			a.OnRefusal(c.Response(), status, d)
 			return nil

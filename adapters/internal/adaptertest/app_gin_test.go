@@ -19,7 +19,7 @@ type statusError int
 func (e statusError) Error() string { return http.StatusText(int(e)) }
 
 func buildGin(a App) http.Handler {
-	opts := Pick(a.Options, ginlimit.WithIETFDraft11(), ginlimit.WithoutHeaders(), ginlimit.WithDecision(), ginlimit.WithJitter(a.Jitter),
+	opts := Pick(a.Options, ginlimit.WithHeaderFunc, ginlimit.WithIETFDraft11(), ginlimit.WithoutHeaders(), ginlimit.WithDecision(), ginlimit.WithJitter(a.Jitter),
 		ginlimit.WithRefusalHandler(func(c *gin.Context, status int, d core.Decision) {
 			a.OnRefusal(c.Writer, status, d)
 			c.Next() // a mistake, which must not run the handler

@@ -12,7 +12,7 @@ import (
 )
 
 func buildHTTP(a App) http.Handler {
-	opts := Pick(a.Options, httplimit.WithIETFDraft11(), httplimit.WithoutHeaders(), httplimit.WithDecision(),
+	opts := Pick(a.Options, httplimit.WithHeaderFunc, httplimit.WithIETFDraft11(), httplimit.WithoutHeaders(), httplimit.WithDecision(),
 		httplimit.WithJitter(a.Jitter), httplimit.WithRefusalHandler(a.refuse))
 	at := Middleware(a, httplimit.New, opts)
 	wrap := func(p Place, h http.Handler) http.Handler {
@@ -42,7 +42,7 @@ func buildHTTP(a App) http.Handler {
 }
 
 func buildChi(a App) http.Handler {
-	opts := Pick(a.Options, chilimit.WithIETFDraft11(), chilimit.WithoutHeaders(), chilimit.WithDecision(),
+	opts := Pick(a.Options, chilimit.WithHeaderFunc, chilimit.WithIETFDraft11(), chilimit.WithoutHeaders(), chilimit.WithDecision(),
 		chilimit.WithJitter(a.Jitter), chilimit.WithRefusalHandler(a.refuse))
 	at := Middleware(a, chilimit.New, opts)
 	root := chi.NewRouter()

@@ -104,6 +104,10 @@ func stacked(s *scene, outer, inner int) {
 	policy := func(n int) *core.Policy { return s.limiter.Policy(core.Global(fmt.Sprint("n", n), core.PerMinute(n))) }
 	s.stack(policy(outer), policy(inner))
 	for i, status := range []int{200, 200, 200, 429} {
-		s.send(hello).is(status, limitHeader, "3", remainingHeader, strconv.Itoa(max(2-i, 0)), "RateLimit-Policy", `"n3";q=3;w=60`)
+		policies := `"n3";q=3;w=60, "n100";q=100;w=60`
+		if status == 429 && outer == 3 { // the inner one has not been reached
+			policies = `"n3";q=3;w=60`
+		}
+		s.send(hello).is(status, limitHeader, "3", remainingHeader, strconv.Itoa(max(2-i, 0)), "RateLimit-Policy", policies)
 	}
 }

@@ -46,14 +46,14 @@ var optionRows = []row{
 		s.limit(byIP(core.PerMinute(0)))
 		s.send(hello).is(429, "RateLimit", `"ip";r=0`)
 	}},
-	{"each of a rule's limits has its own IETF name", fakeTime, func(s *scene) {
+	{"each of a rule's limits has its own IETF name, and the tightest comes first", fakeTime, func(s *scene) {
 		s.IETF = true
 		s.limit(byIP(core.PerSecond(2), core.PerMinute(3)))
-		s.send(hello).is(200, "RateLimit-Policy", `"ip";q=2;w=1`, "RateLimit", `"ip";r=1;t=1`)
+		s.send(hello).is(200, "RateLimit-Policy", `"ip";q=2;w=1, "ip/2";q=3;w=60`, "RateLimit", `"ip";r=1;t=1, "ip/2";r=2;t=60`)
 		s.send(hello)
 		time.Sleep(time.Second)
-		s.send(hello).is(200, "RateLimit-Policy", `"ip/2";q=3;w=60`)
-		s.send(hello).is(429, "RateLimit", `"ip/2";r=0;t=59`)
+		s.send(hello).is(200, "RateLimit-Policy", `"ip/2";q=3;w=60, "ip";q=2;w=1`)
+		s.send(hello).is(429, "RateLimit", `"ip/2";r=0;t=59, "ip";r=1;t=1`)
 	}},
 	{"IETF fields for Concurrent", fakeTime, func(s *scene) {
 		s.IETF = true

@@ -33,6 +33,17 @@ var panicRows = []row{
 		})
 		s.send(hello).is(200)
 	}},
+	{"a panic in a header function frees the slot", anyTime, func(s *scene) {
+		s.panicsOnce(func(boom func()) core.Rule {
+			s.HeaderFunc = func(_ http.Header, standings []core.Standing) {
+				if standings[0].Rule == "ip" {
+					boom()
+				}
+			}
+			return byIP(core.PerMinute(9))
+		})
+		s.send(hello).is(200)
+	}},
 	{"a panic in the refusal handler of a timeout frees the slot", fakeTime, func(s *scene) {
 		s.panicsOnce(func(boom func()) core.Rule {
 			s.OnRefusal = func(http.ResponseWriter, int, core.Decision) { boom() }

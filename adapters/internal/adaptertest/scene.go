@@ -35,7 +35,7 @@ const (
 	fakeTime              // it needs the clock to stand still or jump
 )
 
-var table = slices.Concat(headerRows, optionRows, routeRows, ruleRows, workRows, handlerRows, cacheRows, panicRows, againRows, shedRows)
+var table = slices.Concat(headerRows, optionRows, planRows, routeRows, ruleRows, workRows, handlerRows, cacheRows, panicRows, againRows, shedRows)
 
 // OnMemory runs the table on fake time.
 func OnMemory(t *testing.T, frameworks ...Framework) {

@@ -37,6 +37,7 @@ func TestWiringMistakesPanicWithTheFix(t *testing.T) {
 		{"leave it out", func() { ginlimit.New(p, nil) }},
 		{"leave it out", func() { httplimit.Transport(p, nil, nil) }},
 		{"leave it out", func() { echolimit.WithRefusalHandler(nil) }},
+		{"leave it out", func() { ginlimit.WithHeaderFunc(nil) }},
 		{"leave it out", func() { httplimit.WithRouter(nil) }},
 		{"give it a unit", func() { chilimit.WithJitter(5) }},
 		{"got -1s", func() { httplimit.WithMaxPause(-time.Second) }},

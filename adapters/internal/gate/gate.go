@@ -32,6 +32,7 @@ type Settings struct {
 
 	ietf, noHeaders, keepDecision bool
 	jitter                        time.Duration
+	headerFunc                    HeaderFunc
 
 	recent recentTexts
 }
@@ -77,6 +78,14 @@ func WithIETFDraft11[H any](g *Gate[H]) { g.ietf = true }
 // WithoutHeaders leaves out the X-RateLimit headers.
 func WithoutHeaders[H any](g *Gate[H]) { g.noHeaders = true }
 
+// WithHeaderFunc has f add headers of its own.
+func WithHeaderFunc[H any](f HeaderFunc) func(*Gate[H]) {
+	if f == nil {
+		panic("weir: WithHeaderFunc got nil; leave it out for the usual headers alone")
+	}
+	return func(g *Gate[H]) { g.headerFunc = f }
+}
+
 // WithDecision puts the decision in the handler's context.
 func WithDecision[H any](g *Gate[H]) { g.keepDecision = true }
 
@@ -100,20 +109,25 @@ func WithRefusalHandler[H any](h H) func(*Gate[H]) {
 // it is allowed. It reports whether the handler needs nothing but to be called.
 // The caller must have deferred v.End.
 func (s *Settings) Admit(h http.Header, r *http.Request, router keyfunc.Router, v *Verdict) (plain bool) {
-	v.pass = beginPass(reflect.ValueOf(h).UnsafePointer(), nil)
-	return s.admit(h, r, router, v)
+	id := idOf(h)
+	v.pass = beginPass(id, nil)
+	return s.admit(id, h, r, router, v)
 }
 
 // AdmitForeign is Admit for a server that is not built on net/http. id is a pointer
 // that stands for the request, or nil. The headers go to v.Header.
 func (s *Settings) AdmitForeign(id unsafe.Pointer, h ForeignHeader, source request.Source, v *Verdict) (plain bool) {
 	v.pass = beginPass(id, h)
-	return s.admit(v.pass.header, request.Foreign, source, v)
+	return s.admit(id, v.pass.header, request.Foreign, source, v)
 }
 
-func (s *Settings) admit(h Header, r *http.Request, router keyfunc.Router, v *Verdict) (plain bool) {
+func (s *Settings) admit(id unsafe.Pointer, h Header, r *http.Request, router keyfunc.Router, v *Verdict) (plain bool) {
 	p := v.pass
 	v.Paid, v.Ends = p.paid, true
+	if s.listsAll() {
+		p.room = slices.Grow(p.room, 8)
+		v.Standings = p.room
+	}
 	v.Err = s.Policy.Admit(r, router, &v.Admission)
 	if !v.Decision.Allowed {
 		return false
@@ -122,22 +136,36 @@ func (s *Settings) admit(h Header, r *http.Request, router keyfunc.Router, v *Ve
 	if p.paid = v.Paid; v.Ticket != nil {
 		p.tickets = append(slices.Clip(p.tickets), v.Ticket)
 	}
-	s.show(h, &v.Shown, p)
+	s.show(id, h, v)
 	return v.Ticket == nil && !s.keepDecision
 }
 
 // Check is Admit inside a handler. The verdict's Ticket is nil only with an error.
-func (s *Settings) Check(h Header, r *http.Request, router keyfunc.Router, call core.Call) (v Verdict) {
-	call.Request, call.Router = r, router
+func (s *Settings) Check(h http.Header, r *http.Request, router keyfunc.Router, call core.Call) Verdict {
+	return s.check(idOf(h), h, r, router, call)
+}
+
+// CheckForeign is Check with the arguments of AdmitForeign.
+func (s *Settings) CheckForeign(id unsafe.Pointer, h ForeignHeader, source request.Source, call core.Call) Verdict {
+	return s.check(id, h, request.Foreign, source, call)
+}
+
+func (s *Settings) check(id unsafe.Pointer, h Header, r *http.Request, router keyfunc.Router, call core.Call) (v Verdict) {
+	if call.Request, call.Router = r, router; call.Standings == nil && s.listsAll() {
+		call.Standings = new([]core.Standing)
+	}
 	if v.Ticket, v.Err = s.Policy.Acquire(request.Context(r, router), call); v.Err == nil {
 		v.Decision, v.Shown = v.Ticket.Decision, v.Ticket.Shown
 	} else if refused, ok := errors.AsType[*core.RefusedError](v.Err); ok {
 		v.Decision, v.Err = refused.Decision, nil
-	} else if call.Cost < 0 || errors.Is(v.Err, core.ErrUnknownRule) { // core has logged the others
+	} else if call.Cost < 0 || call.Costs != nil && errors.Is(v.Err, core.ErrNegativeCost) || errors.Is(v.Err, core.ErrUnknownRule) { // core has logged the others
 		s.Logger().Error("weir: Check got a bad Call, and answers 500", "error", v.Err)
 	}
+	if call.Standings != nil {
+		v.Standings = *call.Standings
+	}
 	if v.Decision.Allowed {
-		s.show(h, &v.Shown, nil)
+		s.show(id, h, &v)
 	}
 	return v
 }

@@ -1,6 +1,8 @@
 package gate
 
 import (
+	"net/http"
+	"reflect"
 	"slices"
 	"sync"
 	"unsafe"
@@ -19,8 +21,10 @@ type pass struct {
 	shard   *shard
 	blocks  blocks
 	paid    []core.Paid
-	tickets []*core.Ticket // of this pass and those around it; never changed in place
-	header  Header         // of a foreign response
+	tickets []*core.Ticket  // of this pass and those around it; never changed in place
+	header  Header          // of a foreign response
+	metered bool            // in the outermost pass: the response's standing is Metered
+	room    []core.Standing // for a gate that lists every limit
 }
 
 type entry struct {
@@ -39,9 +43,15 @@ const shardBits = 10
 
 var shards [1 << shardBits]shard
 
+func idOf(h http.Header) unsafe.Pointer { return reflect.ValueOf(h).UnsafePointer() }
+
+func shardOf(response unsafe.Pointer) *shard {
+	return &shards[uint64(uintptr(response))*0x9e3779b97f4a7c15>>(64-shardBits)]
+}
+
 // beginPass returns a pass that starts with what the one around it has, if any.
 func beginPass(response unsafe.Pointer, h Header) *pass {
-	s := &shards[uint64(uintptr(response))*0x9e3779b97f4a7c15>>(64-shardBits)]
+	s := shardOf(response)
 	s.mu.Lock()
 	n := len(s.entries)
 	s.entries = slices.Grow(s.entries, 1)[:n+1]
@@ -50,7 +60,7 @@ func beginPass(response unsafe.Pointer, h Header) *pass {
 		e.pass = &pass{shard: s, paid: []core.Paid{}} // core adds nothing to a nil list
 	}
 	p := e.pass
-	p.header = h
+	p.header, p.metered = h, false
 	for i := n - 1; i >= 0 && response != nil; i-- {
 		if outer := s.entries[i]; outer.response == response {
 			p.paid, p.tickets, p.header = append(p.paid, outer.pass.paid...), outer.pass.tickets, outer.pass.header
@@ -66,6 +76,20 @@ func HeaderAround(id unsafe.Pointer, h Header) Header {
 	p := beginPass(id, h)
 	defer p.end()
 	return p.header
+}
+
+// noteUnit is for a standing that is about to be shown. It reports whether the one that the
+// response has is Metered, which only a pass can remember. Requests, once shown, stay.
+func noteUnit(response unsafe.Pointer, metered, first bool) (was bool) {
+	s := shardOf(response)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if i := slices.IndexFunc(s.entries, func(e entry) bool { return e.response == response }); i >= 0 && response != nil {
+		outermost := s.entries[i].pass
+		was = outermost.metered
+		outermost.metered = metered && (first || was)
+	}
+	return was
 }
 
 func (p *pass) end() {

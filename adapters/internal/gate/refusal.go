@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -50,6 +51,7 @@ const ProblemType = "application/problem+json"
 
 var (
 	tooMany     = newProblem(http.StatusTooManyRequests, "Too many requests. Try again later.")
+	usedUp      = newProblem(http.StatusTooManyRequests, "The quota for this period is used up.").withReason(core.QuotaUsedUp)
 	neverFits   = newProblem(http.StatusTooManyRequests, "The request is over the limit, and waiting will not help.")
 	unavailable = newProblem(http.StatusServiceUnavailable, "The service cannot take the request now. Try again later.")
 	broken      = newProblem(http.StatusInternalServerError, "The request could not be checked against its limits.")
@@ -58,6 +60,12 @@ var (
 func newProblem(status int, detail string) *Problem {
 	const format = `{"type":"about:blank","title":%q,"status":%d,"detail":%q}` + "\n"
 	return &Problem{status, detail, fmt.Appendf(nil, format, http.StatusText(status), status, detail)}
+}
+
+// withReason adds a member for clients to test, since a detail is only for people.
+func (p *Problem) withReason(r core.Reason) *Problem {
+	p.Body = fmt.Appendf(bytes.TrimSuffix(p.Body, []byte("}\n")), `,"reason":%q}`+"\n", r)
+	return p
 }
 
 // MarshalJSON returns the body, for a framework that renders errors itself.
@@ -70,6 +78,8 @@ func (v *Verdict) problem() *Problem {
 	switch err := v.Err; {
 	case err == nil && v.Decision.Reason == core.NeverFits:
 		return neverFits
+	case err == nil && v.Decision.Reason == core.QuotaUsedUp:
+		return usedUp
 	case err == nil && v.Decision.Reason != core.BreakerOpen && v.Decision.Reason != core.Overloaded:
 		return tooMany
 	case err == nil, errors.Is(err, core.ErrUnavailable), errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
@@ -83,13 +93,16 @@ func (v *Verdict) problem() *Problem {
 // problem's body.
 func (s *Settings) Refuse(h Header, v *Verdict, typed bool) *Problem {
 	if v.Err != nil {
-		v.Decision, v.Shown = core.Decision{}, core.Standing{}
+		v.Decision, v.Shown, v.Standings = core.Decision{}, core.Standing{}, nil
 	}
 	if !isEmpty(h) {
 		forget(h, stale)
 		forget(h, caching)
 		if v.Err == nil {
 			forget(h, standingHeaders)
+		}
+		if v.Err == nil && (v.Shown.Rule == "" || !s.ietf) { // they would list no limit that has refused
+			forget(h, ietfHeaders)
 		}
 	}
 	block := new(struct {
@@ -100,8 +113,8 @@ func (s *Settings) Refuse(h Header, v *Verdict, typed bool) *Problem {
 	if v.Shown.Rule != "" && !s.noHeaders {
 		digits = setStanding(h, (*[3]string)(block.values[:]), digits, &v.Shown)
 	}
-	if v.Shown.Rule != "" && s.ietf {
-		setIETF(h, &v.Shown)
+	if s.listsAll() {
+		s.showAll(h, v)
 	}
 	if v.Wait = v.Decision.RetryAfter; v.Wait > 0 {
 		if s.jitter > 0 {

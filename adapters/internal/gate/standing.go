@@ -19,20 +19,23 @@ const (
 	cacheHeader      = "Cache-Control"
 )
 
-var standingHeaders = []string{limitHeader, remainingHeader, resetHeader, ietfHeader, ietfPolicyHeader}
+var (
+	standingHeaders = []string{limitHeader, remainingHeader, resetHeader}
+	ietfHeaders     = []string{ietfHeader, ietfPolicyHeader}
+)
 
-// show sets the headers of an allowed request, unless middleware further out
-// has set tighter ones. p is nil in Check, whose gate lasts for one call.
-func (s *Settings) show(h Header, shown *core.Standing, p *pass) {
-	if shown.Rule == "" {
-		return
+// show sets the headers of an allowed request.
+func (s *Settings) show(id unsafe.Pointer, h Header, v *Verdict) {
+	if shown := &v.Shown; shown.Rule != "" && !s.noHeaders && (!shown.Metered && isEmpty(h) || replaces(id, h, shown)) {
+		s.showOne(h, shown, v.pass)
 	}
-	if s.ietf && !hasTighterIETF(h, shown) {
-		setIETF(h, shown)
+	if s.listsAll() {
+		s.showAll(h, v)
 	}
-	if s.noHeaders || !isEmpty(h) && hasTighter(h, shown) {
-		return
-	}
+}
+
+// showOne has no pass in Check, whose gate lasts for one call.
+func (s *Settings) showOne(h Header, shown *core.Standing, p *pass) {
 	if p != nil {
 		if t := s.recent.texts(shown); t != nil {
 			block := p.blocks.next()
@@ -92,9 +95,20 @@ func (r *recentTexts) texts(shown *core.Standing) *texts {
 	return t
 }
 
-func hasTighter(h Header, shown *core.Standing) bool {
+// replaces reports whether shown comes before any standing that middleware further out has
+// set: requests before another unit, and in one unit the tighter.
+func replaces(id unsafe.Pointer, h Header, shown *core.Standing) bool {
 	remaining := only(h, remainingHeader)
-	return remaining != "" && isTighter(remaining, only(h, resetHeader), shown.Remaining, shown.ResetUnix)
+	if remaining == "" {
+		if shown.Metered {
+			noteUnit(id, true, true)
+		}
+		return true
+	}
+	if wasMetered := noteUnit(id, shown.Metered, false); wasMetered != shown.Metered {
+		return wasMetered
+	}
+	return !isTighter(remaining, only(h, resetHeader), shown.Remaining, shown.ResetUnix)
 }
 
 // isTighter reports whether the figures in a header leave less than the new
