@@ -11,33 +11,8 @@ import (
 	"github.com/weir/weir/internal/sibling"
 )
 
-const soakOutage = 2 * soakWindow
-
 // soakKeyed are the rules whose keys are overridden and Reset.
-var soakKeyed = []string{"sliding", "log", "fixed", "bucket", "slots", "plans", "metered", "login"}
-
-func (f *soakFleet) restartRedis() {
-	f.ledger.redisPhase.Add(1)
-	f.redis.Kill()
-	f.ledger.redisPhase.Add(1)
-	time.Sleep(soakOutage)
-	f.ledger.redisPhase.Add(1)
-	f.redis.Restart()
-	f.ledger.redisPhase.Add(1)
-}
-
-func (f *soakFleet) freezeRedis() {
-	f.redis.Freeze()
-	time.Sleep(soakOutage)
-	f.redis.Thaw()
-}
-
-func (f *soakFleet) flushScripts() {
-	for range 5 {
-		soakEventually(f.t, func() error { return f.admin.ScriptFlush(f.t.Context()).Err() })
-		time.Sleep(soakOutage / 5)
-	}
-}
+var soakKeyed = []string{"sliding", "log", "fixed", "quota", "bucket", "slots", "plans", "metered", "login"}
 
 // rewriteFile replaces the limit file by a rename, as a deployment does.
 func (f *soakFleet) rewriteFile(round int) {
@@ -63,7 +38,7 @@ func (f *soakFleet) operate(ctx context.Context, rnd *rand.Rand) {
 			return err
 		}
 		var err error
-		switch rnd.IntN(7) {
+		switch rnd.IntN(9) {
 		case 0:
 			err = override(core.Override{Rule: "fixed", AllKeys: true}, core.FixedWindow(2+rnd.IntN(2), soakWindow))
 		case 1:
@@ -77,7 +52,7 @@ func (f *soakFleet) operate(ctx context.Context, rnd *rand.Rand) {
 			err = sibling.Of(lim).Scale("load", 1-rnd.Float64()/2)
 		case 5:
 			_, err = lim.Lookup(call, rule, soakPick(rnd, soakUsers...), "")
-		case 6:
+		default:
 			err = f.reset(lim, rule)
 		}
 		if err != nil && !errors.Is(err, core.ErrUnavailable) {
@@ -86,13 +61,13 @@ func (f *soakFleet) operate(ctx context.Context, rnd *rand.Rand) {
 	}
 }
 
-// reset leaves the ledger's count odd after a failure, since Redis may carry the
+// reset leaves the tally's count odd after a failure, since Redis may carry the
 // Reset out late. It has done so by the time that it answers another.
 func (f *soakFleet) reset(lim *core.Limiter, rule string) error {
-	f.ledger.resets.Or(1)
+	f.tally.resets.Or(1)
 	found, err := lim.Reset(f.t.Context(), rule, soakResetUser)
 	if err == nil {
-		f.ledger.resets.Add(1)
+		f.tally.resets.Add(1)
 	}
 	if found {
 		f.saw("reset")

@@ -26,35 +26,39 @@ import (
 
 type soakFleet struct {
 	t         *testing.T
-	redis     *redistest.Server
-	admin     *redis.Client
+	servers   []*redistest.Server
+	admin     redis.UniversalClient
 	instances []*soakInstance
 	transport *http.Transport
 	upstream  string
 	metrics   *prometheus.Registry
-	ledger    *soakLedger
+	tally     *soakTally
+	books     atomic.Pointer[soakBooks] // of this round
 
 	file        string
 	fileSliding int // what the last good file gave that rule
 
-	requests atomic.Int64
-	seen     sync.Map // of the things that the traffic has brought about
+	requests, bursts atomic.Int64
+	seen             sync.Map // of the things that the traffic has brought about
 }
 
 type soakInstance struct {
-	fleet          *soakFleet
-	name, url      string
-	limiter        *core.Limiter
-	inbound, login *core.Policy
-	outbound       *http.Client
+	fleet           *soakFleet
+	name, url       string
+	limiter         *core.Limiter
+	inbound, login  *core.Policy
+	waited, metered *core.Policy
+	lasting         map[string]*core.Policy // by their one rule
+	outbound        *http.Client
+	shed            atomic.Int64
 }
 
-func soakNewFleet(t *testing.T) *soakFleet {
+func soakNewFleet(t *testing.T, servers []*redistest.Server) *soakFleet {
 	f := &soakFleet{
-		t: t, ledger: soakNewLedger(), redis: redistest.Start(t), metrics: prometheus.NewPedanticRegistry(),
+		t: t, tally: soakNewTally(), servers: servers, metrics: prometheus.NewPedanticRegistry(),
 		transport: &http.Transport{MaxIdleConnsPerHost: 64}, file: filepath.Join(t.TempDir(), "limits.yaml"),
 	}
-	f.admin = f.redis.Client()
+	f.admin = f.connect()
 	t.Cleanup(f.transport.CloseIdleConnections)
 	f.upstream = f.listen(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if rand.N(8) == 0 {
@@ -85,18 +89,21 @@ func soakNewFleet(t *testing.T) *soakFleet {
 
 func (f *soakFleet) newInstance(name string) *soakInstance {
 	// The lease is long, so that a leaked slot does not come back by itself.
-	shared := redisstore.New(f.redis.Client(), "soak", redisstore.WithLease(time.Hour))
-	lim := core.New(core.WithStore(shared), core.WithLogger(slog.New(slog.DiscardHandler)))
+	shared := redisstore.New(f.connect(), "soak", redisstore.WithLease(time.Hour))
+	lim := core.New(core.WithStore(shared), core.WithReserves(), core.WithLogger(slog.New(slog.DiscardHandler)))
 	f.t.Cleanup(func() { lim.Close() })
 
 	in := &soakInstance{fleet: f, name: name, limiter: lim}
-	var outbound *core.Policy
-	in.inbound, in.login, outbound = soakPolicies(lim)
+	outbound := in.declare()
 	in.outbound = &http.Client{Transport: httplimit.Transport(outbound, soakWire{in}, httplimit.WithMaxPause(100*time.Millisecond))}
 
+	lim.OnQuota(soakAlertShare, f.noteAlert)
 	lim.OnRefusal(func(r core.Refusal) {
 		if r.DryRun != (r.Rule == "trial") {
 			f.t.Errorf("%s: rule %q refused with DryRun %v", name, r.Rule, r.DryRun)
+		}
+		if r.Reason == core.Overloaded {
+			in.shed.Add(1)
 		}
 		f.saw(r.Rule + ": " + r.Reason.String())
 	})
@@ -119,8 +126,9 @@ func (f *soakFleet) saw(thing string) { f.seen.Store(thing, true) }
 func (f *soakFleet) unseen() (missing []string) {
 	wanted := []string{
 		"panic", "cancelled", "timed out", "failed closed", "relayed", "degraded", "reset", "overridden", "scraped",
+		"waited", "credited", "alerted", "share used up", "reserves outlasted Redis",
 		"log: " + core.Banned.String(), "login: " + core.Banned.String(), "bucket: " + core.NeverFits.String(),
-		"queue: " + core.QueueFull.String(), "slots: " + core.Busy.String(), "flaky: " + core.BreakerOpen.String(),
+		"quota: " + core.QuotaUsedUp.String(), "queue: " + core.QueueFull.String(), "slots: " + core.Busy.String(), "flaky: " + core.BreakerOpen.String(),
 	}
 	for _, rule := range []string{"sliding", "fixed", "bucket", "plans", "metered", "strict", "lenient", "trial"} {
 		wanted = append(wanted, rule+": "+core.Exceeded.String())

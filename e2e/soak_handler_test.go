@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"net/http"
@@ -34,11 +35,11 @@ func (in *soakInstance) outermost(next http.Handler) http.Handler {
 				f.t.Errorf("%s: %s: panic: %v\n%s", in.name, r.URL, v, debug.Stack())
 			}
 		}()
-		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), soakArrivalKey{}, f.ledger.now())))
+		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), soakArrivalKey{}, f.tally.now())))
 	})
 }
 
-// serve is every route's handler. It enters what was admitted in the ledger.
+// serve is every route's handler. It enters what was admitted in the tally.
 func (in *soakInstance) serve(w http.ResponseWriter, r *http.Request, d core.Decision, check soakCheck) {
 	f, ctx := in.fleet, r.Context()
 	route, user, behavior := strings.TrimPrefix(r.URL.Path, "/"), r.Header.Get(soakUserHeader), r.URL.RawQuery
@@ -48,25 +49,27 @@ func (in *soakInstance) serve(w http.ResponseWriter, r *http.Request, d core.Dec
 	if d.Degraded {
 		f.saw("degraded")
 	}
-	admitted := soakAdmission{in.name, user, d.Degraded, ctx.Value(soakArrivalKey{}).(soakMoment), f.ledger.now()}
-	f.ledger.enter("all", admitted, 1)
-	f.ledger.enter("load", admitted, 1)
+	admitted := soakAdmission{in.name, user, d.Degraded, ctx.Value(soakArrivalKey{}).(soakMoment), f.tally.now()}
+	f.tally.enter("all", admitted, 1)
+	f.tally.enter("load", admitted, 1)
 
 	switch route {
 	case "slots", "flaky":
-		defer f.ledger.hold(route, admitted)()
+		defer f.tally.hold(route, admitted)()
 		time.Sleep(20 * time.Millisecond)
 	case "metered":
 		used := rand.N(2 * soakCost)
 		core.Report(ctx, used)
-		f.ledger.enter(route, admitted, min(used, soakCost)) // the least that it counts for at any time
+		f.tally.enter(route, admitted, min(used, soakCost)) // the least that it counts for at any time
 	case "login":
 		in.logIn(w, user, behavior, check)
 		return
 	case "relay":
 		in.relay(ctx)
+	case "wait":
+		in.waitForTurn(ctx, user)
 	default:
-		f.ledger.enter(route, admitted, 1)
+		f.tally.enter(route, admitted, 1)
 	}
 
 	switch behavior {
@@ -83,8 +86,8 @@ func (in *soakInstance) serve(w http.ResponseWriter, r *http.Request, d core.Dec
 
 // logIn takes any request without a behavior for a wrong password.
 func (in *soakInstance) logIn(w http.ResponseWriter, account, behavior string, check soakCheck) {
-	ledger := in.fleet.ledger
-	asked := ledger.now()
+	tally := in.fleet.tally
+	asked := tally.now()
 	ticket, ok := check(core.Call{Key: account})
 	if !ok {
 		return
@@ -92,10 +95,33 @@ func (in *soakInstance) logIn(w http.ResponseWriter, account, behavior string, c
 	status := http.StatusOK
 	if behavior == "" {
 		status = http.StatusUnauthorized
-		ledger.enter("login", soakAdmission{in.name, account, ticket.Degraded, asked, ledger.now()}, 1)
+		tally.enter("login", soakAdmission{in.name, account, ticket.Degraded, asked, tally.now()}, 1)
 	}
 	ticket.Finish(status)
 	w.WriteHeader(status)
+}
+
+// waitForTurn waits for a client's allowance and for one of the fleet's workers.
+func (in *soakInstance) waitForTurn(ctx context.Context, user string) {
+	ctx, cancel := context.WithTimeout(ctx, soakWindow/2)
+	defer cancel()
+	f := in.fleet
+	asked := f.tally.now()
+	ticket, err := in.waited.Acquire(ctx, core.Call{Key: user, Wait: true})
+	if err != nil {
+		if !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, context.Canceled) {
+			f.t.Errorf("%s: waiting: %v", in.name, err)
+		}
+		return
+	}
+	defer ticket.Done()
+	admitted := soakAdmission{in.name, user, ticket.Degraded, asked, f.tally.now()}
+	if admitted.to.Sub(asked.Time) > soakPace {
+		f.saw("waited")
+	}
+	f.tally.enter("wait", admitted, 1)
+	defer f.tally.hold("worker", admitted)()
+	time.Sleep(soakPace)
 }
 
 type soakCallKey struct{}
@@ -114,7 +140,7 @@ func (in *soakInstance) degradedCalls() uint64 {
 func (in *soakInstance) relay(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, soakWindow/2)
 	defer cancel()
-	ctx = context.WithValue(ctx, soakCallKey{}, soakCall{in.fleet.ledger.now(), in.degradedCalls()})
+	ctx = context.WithValue(ctx, soakCallKey{}, soakCall{in.fleet.tally.now(), in.degradedCalls()})
 	r, _ := http.NewRequestWithContext(ctx, http.MethodGet, in.fleet.upstream, nil)
 	if resp, err := in.outbound.Do(r); err == nil {
 		defer resp.Body.Close()
@@ -126,15 +152,11 @@ func (in *soakInstance) relay(ctx context.Context) {
 }
 
 // A soakWire gets the outbound calls that were let through. They carry no
-// decision, so it enters those whose place is plain from the circumstances.
+// decision, so one counts as degraded if any of its instance's was meanwhile.
 type soakWire struct{ in *soakInstance }
 
 func (w soakWire) RoundTrip(r *http.Request) (*http.Response, error) {
 	f, call := w.in.fleet, r.Context().Value(soakCallKey{}).(soakCall)
-	admitted := soakAdmission{instance: w.in.name, from: call.began, to: f.ledger.now()}
-	admitted.degraded = admitted.redisWasDead()
-	if admitted.degraded || w.in.degradedCalls() == call.degraded {
-		f.ledger.enter("upstream", admitted, 1)
-	}
+	f.tally.enter("upstream", soakAdmission{w.in.name, "", w.in.degradedCalls() != call.degraded, call.began, f.tally.now()}, 1)
 	return f.transport.RoundTrip(r)
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,11 +13,21 @@ import (
 func (f *soakFleet) awaitRedis() {
 	f.t.Helper()
 	f.onEach(func(in *soakInstance) error {
-		d, err := in.login.Peek(f.t.Context(), "anybody")
-		if d.Degraded {
-			return errors.New("it still decides without Redis")
+		if err := in.limiter.Ping(f.t.Context()); err != nil || !in.limiter.Stats().Degraded {
+			return err
 		}
-		return err
+		return errors.New("it still decides without Redis")
+	})
+}
+
+// checkPaid waits until nothing is owed, with no request to bring that about.
+func (f *soakFleet) checkPaid() {
+	f.t.Helper()
+	f.onEach(func(in *soakInstance) error {
+		if s := in.limiter.Stats(); s.Owed > 0 || s.GivenUp > 0 || s.Degraded {
+			return fmt.Errorf("it owes %d, has given up %d, and Degraded is %v", s.Owed, s.GivenUp, s.Degraded)
+		}
+		return nil
 	})
 }
 
@@ -50,7 +61,7 @@ func (f *soakFleet) checkAgreement() {
 // checkSlots waits until every slot is free, in Redis or else in each instance's memory.
 func (f *soakFleet) checkSlots(inMemory bool) {
 	f.t.Helper()
-	keys := map[string][]string{"slots": soakUsers, "trial": soakUsers, "flaky": {""}, "upstream": {f.upstreamHost()}}
+	keys := map[string][]string{"slots": soakUsers, "trial": soakUsers, "flaky": {""}, "worker": {""}, "upstream": {f.upstreamHost()}}
 	f.onEach(func(in *soakInstance) error {
 		for rule := range keys {
 			for _, key := range keys[rule] {
@@ -71,13 +82,21 @@ func (f *soakFleet) checkSlots(inMemory bool) {
 
 func (f *soakFleet) upstreamHost() string { return f.upstream[len("http://"):] }
 
-// checkBreakers finds a breaker that is stuck open, or waits for a trial that has ended.
-func (f *soakFleet) checkBreakers() {
+// checkGuards finds a breaker that is stuck open or waits for a trial that has ended,
+// a request that the overload rule has lost track of, and a line that no longer moves.
+func (f *soakFleet) checkGuards() {
 	f.t.Helper()
 	f.onEach(func(in *soakInstance) error {
 		if status := f.send(soakRequest{instance: in, route: "flaky", user: "ann"}); status != http.StatusOK {
 			return fmt.Errorf("a sound request for /flaky gets status %d", status)
 		}
-		return nil
+		for _, r := range in.limiter.Stats().Rules {
+			if r.Load != nil && r.Load.InFlight+r.Load.Waiting != 0 {
+				return fmt.Errorf("rule %q has %+v", r.Name, *r.Load)
+			}
+		}
+		ctx, cancel := context.WithTimeout(f.t.Context(), soakPatience)
+		defer cancel()
+		return in.waited.Do(ctx, core.Call{Key: "ann", Wait: true}, func(context.Context) error { return nil })
 	})
 }

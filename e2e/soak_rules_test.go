@@ -1,12 +1,14 @@
 package e2e
 
 import (
+	"context"
 	"net/http"
 	"time"
 
 	"github.com/weir/weir/core"
 	"github.com/weir/weir/keyfunc"
 	"github.com/weir/weir/match"
+	"github.com/weir/weir/ops/overload"
 )
 
 const (
@@ -37,6 +39,7 @@ var soakBounds = map[string]soakBound{
 	"sliding":  {limit: soakPer(4)},
 	"log":      {limit: core.SlidingLog(4, soakWindow)},
 	"fixed":    {limit: core.FixedWindow(3, soakWindow)},
+	"quota":    {limit: core.Daily(3)},
 	"bucket":   {limit: core.TokenBucket(2, soakWindow, 4)},
 	"queue":    {limit: core.LeakyBucket(20, soakWindow, 4), scope: core.Shared},
 	"slots":    {limit: core.Concurrent(2)},
@@ -46,19 +49,21 @@ var soakBounds = map[string]soakBound{
 	"strict":   {limit: soakPer(3), failure: core.FailClosed},
 	"lenient":  {limit: soakPer(3), failure: core.FailOpen},
 	"flaky":    {limit: core.Concurrent(6), scope: core.Shared},
+	"wait":     {limit: core.TokenBucket(10, soakWindow, 2)},
+	"worker":   {limit: core.Concurrent(2), scope: core.Shared},
 	"upstream": {limit: soakPer(8), scope: core.Shared},
 	"all":      {limit: soakPer(150), scope: core.Shared},
 	"load":     {limit: core.TokenBucket(40, soakWindow, 20), scope: core.Instance},
 }
 
 var soakRoutes = []string{
-	"sliding", "log", "fixed", "bucket", "queue", "slots", "plans", "metered", "login", "strict", "lenient", "flaky", "relay",
+	"sliding", "log", "fixed", "quota", "bucket", "queue", "slots", "plans", "metered", "login", "strict", "lenient", "flaky", "relay", "wait",
 }
 
-// soakPolicies declares the rules. The code's limits for "sliding" and "fixed"
+// declare makes the policies. The code's limits for "sliding" and "fixed"
 // are far above their bounds, so a moment without the file or the override shows.
-func soakPolicies(lim *core.Limiter) (inbound, login, outbound *core.Policy) {
-	user := keyfunc.Header(soakUserHeader)
+func (in *soakInstance) declare() (outbound *core.Policy) {
+	lim, user := in.limiter, keyfunc.Header(soakUserHeader)
 	rule := func(name string, key keyfunc.Func) core.Rule {
 		b := soakBounds[name]
 		return core.Rule{Name: name, Key: key, Limits: []core.Limit{b.limit}, Scope: b.scope, Failure: b.failure}
@@ -82,6 +87,12 @@ func soakPolicies(lim *core.Limiter) (inbound, login, outbound *core.Policy) {
 		return nil
 	}
 
+	// A period ends where the anchor was when it began, so this one lasts a window or two.
+	quota := route("quota", user)
+	quota.Account = func(context.Context, string) core.Account {
+		return core.Account{Anchor: time.Now().Truncate(soakWindow).Add(2 * soakWindow)}
+	}
+
 	metered := route("metered", user)
 	metered.Cost, metered.Settle = func(keyfunc.Request) int { return soakCost }, core.Reported
 
@@ -94,11 +105,21 @@ func soakPolicies(lim *core.Limiter) (inbound, login, outbound *core.Policy) {
 	guesses := rule("login", keyfunc.Given())
 	guesses.Settle, guesses.Ban = core.OnlyStatuses(http.StatusUnauthorized), soakWindow
 
-	inbound = lim.Policy(
-		sliding, banning, fixed, route("bucket", user), route("queue", nil), route("slots", user), plans, metered,
+	in.inbound = lim.Policy(
+		sliding, banning, fixed, quota, route("bucket", user), route("queue", nil), route("slots", user), plans, metered,
 		route("strict", user), route("lenient", user), flaky, trial, rule("all", nil), rule("load", nil),
+		overload.Rule("shed", overload.WithKey(user), overload.WithPriority(func(r keyfunc.Request) int { return len(user(r)) })),
 	).Except(match.Path("/healthz"))
-	return inbound, lim.Policy(guesses), lim.Policy(core.ByRoute("upstream", soakBounds["upstream"].limit, core.Concurrent(10)))
+	in.login = lim.Policy(guesses)
+	in.waited = lim.Policy(rule("wait", keyfunc.Given()), rule("worker", nil))
+
+	tokens := soakLastingRule("tokens")
+	tokens.Settle = core.Reported
+	in.metered, in.lasting = lim.Policy(soakLastingRule("requests"), tokens), map[string]*core.Policy{}
+	for _, name := range []string{"visits", "calls", "stock", "orders"} {
+		in.lasting[name] = lim.Policy(soakLastingRule(name))
+	}
+	return lim.Policy(core.ByRoute("upstream", soakBounds["upstream"].limit, core.Concurrent(10)))
 }
 
 // soakFiles are written in turn. None allows more than the bounds.

@@ -15,7 +15,7 @@ import (
 	"github.com/weir/weir/internal/redistest"
 )
 
-var soakLength = flag.Duration("soak", 10*time.Second, "how long TestSoak lasts; give -timeout more than this")
+var soakLength = flag.Duration("soak", 0, "the least time that TestSoak lasts on each topology")
 
 const (
 	soakPatience = 20 * time.Second // for what takes a moment on an idle machine
@@ -29,42 +29,50 @@ const (
 // in rounds of a few seconds. In each, traffic flows while limits change and
 // Redis suffers a fault; then the fleet rests and is examined.
 //
-//	go -C e2e test -race -v -run TestSoak -timeout 15m -soak 10m
+//	go -C e2e test -race -v -run TestSoak -timeout 25m -soak 10m
 func TestSoak(t *testing.T) {
 	redistest.Require(t)
+	// One after the other, since each looks at the process's memory and goroutines.
+	t.Run("single", func(t *testing.T) { soak(t, soakSingle) })
+	t.Run("Cluster", func(t *testing.T) { soak(t, soakCluster) })
+}
+
+func soak(t *testing.T, start func(*testing.T) []*redistest.Server) {
 	before := goleak.IgnoreCurrent()
 	t.Cleanup(func() {
 		soakEventually(t, func() error { return goleak.Find(before) })
 	})
-	f := soakNewFleet(t)
-	faults := []func(){f.restartRedis, f.freezeRedis, f.flushScripts}
+	f := soakNewFleet(t, start(t))
 
 	var heap, goroutines []int
 	end := time.Now().Add(*soakLength)
-	for round := 0; round < len(faults) || time.Now().Before(end) || len(f.unseen()) > 0; round++ {
-		if round >= 10*len(faults) && len(f.unseen()) > 0 {
+	for round := 0; round < soakKinds || time.Now().Before(end) || len(f.unseen()) > 0; round++ {
+		if round >= 10*soakKinds && len(f.unseen()) > 0 {
 			t.Fatalf("the traffic never brought about: %q", f.unseen())
 		}
-		f.round(round, faults[round%len(faults)])
-		f.ledger.audit(t)
+		f.round(round)
+		f.tally.audit(t)
+		f.checkPaid()
+		f.checkBooks()
 		f.checkAgreement()
 		f.checkSlots(false)
-		f.checkBreakers()
+		f.checkGuards()
 		if t.Failed() {
 			t.Fatalf("stopped in round %d", round)
 		}
 		bytes, n := f.atRest()
 		heap, goroutines = append(heap, bytes), append(goroutines, n)
 	}
-	f.redis.Kill()
+	soakEach(f.servers, (*redistest.Server).Kill)
 	f.checkSlots(true)
 
-	t.Logf("%d rounds, %d requests; the most of each bound that was used:\n%s", len(heap), f.requests.Load(), f.ledger.peaks())
+	t.Logf("%d rounds, %d requests; the most of each bound that was used:\n%s", len(heap), f.requests.Load(), f.tally.peaks())
 	soakCheckFlat(t, "bytes of heap", heap, soakHeapSlack)
 	soakCheckFlat(t, "goroutines", goroutines, soakGoroutineSlack)
 }
 
-func (f *soakFleet) round(n int, fault func()) {
+func (f *soakFleet) round(n int) {
+	f.books.Store(soakNewBooks(n, f.tally.now()))
 	ctx, stop := context.WithCancel(f.t.Context())
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -73,11 +81,18 @@ func (f *soakFleet) round(n int, fault func()) {
 		running.Go(func() { f.sendTraffic(ctx, soakRand(n, worker)) })
 	}
 	running.Go(func() { f.operate(ctx, soakRand(n, soakWorkers)) })
+	running.Go(func() { f.topUp(ctx, soakRand(n, soakWorkers+1)) })
 	running.Go(func() { f.scrape(ctx) })
+	for i, in := range f.instances {
+		running.Go(func() { in.visit(ctx, "visits") })
+		running.Go(func() { in.visit(ctx, "calls") })
+		running.Go(func() { in.meter(ctx, soakRand(n, soakWorkers+2+i)) })
+		running.Go(func() { in.sell(ctx) })
+	}
 	f.rewriteFile(n)
 
 	time.Sleep(soakWindow)
-	fault()
+	f.breakRedis(n)
 	f.awaitRedis()
 	time.Sleep(2 * soakWindow)
 }

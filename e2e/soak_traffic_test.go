@@ -13,6 +13,8 @@ import (
 const (
 	soakWorkers = 6
 	soakBurst   = 8
+
+	soakShed = -1 // in place of a status: the overload rule may refuse anything on a busy machine
 )
 
 var soakUsers = []string{"ann", soakPaidUser, soakResetUser, soakExempt}
@@ -33,8 +35,11 @@ type soakRequest struct {
 // instance or on all. With it go a user who is never seen again, the blocked
 // user and a health check.
 func (f *soakFleet) sendTraffic(ctx context.Context, rnd *rand.Rand) {
-	for soakPause(ctx, 30*time.Millisecond) {
-		route, user := soakPick(rnd, soakRoutes...), soakPick(rnd, soakUsers...)
+	var route, user string
+	for i := 0; soakPause(ctx, 30*time.Millisecond); i++ {
+		if i%2 == 0 { // the second burst meets the bans and open breakers of the first
+			route, user = soakRoutes[f.bursts.Add(1)%int64(len(soakRoutes))], soakPick(rnd, soakUsers...)
+		}
 		targets := soakPick(rnd, f.instances, []*soakInstance{soakPick(rnd, f.instances...)})
 		burst := []soakRequest{
 			{instance: soakPick(rnd, f.instances...), route: route, user: fmt.Sprint("once-", rnd.Uint64())},
@@ -55,7 +60,7 @@ func (f *soakFleet) sendTraffic(ctx context.Context, rnd *rand.Rand) {
 	}
 }
 
-// send returns the status, or 0 if there was no answer.
+// send returns the status, soakShed, or 0 if there was no answer.
 func (f *soakFleet) send(r soakRequest) int {
 	f.requests.Add(1)
 	patience := soakPatience
@@ -66,12 +71,16 @@ func (f *soakFleet) send(r soakRequest) int {
 	defer cancel()
 	req, _ := http.NewRequestWithContext(ctx, http.MethodGet, r.instance.url+"/"+r.route+"?"+r.behavior, nil)
 	req.Header.Set(soakUserHeader, r.user)
+	shed := r.instance.shed.Load()
 	resp, err := f.transport.RoundTrip(req)
 	if err != nil {
 		return 0
 	}
 	defer resp.Body.Close()
 	_, _ = io.Copy(io.Discard, resp.Body) // so that the connection is used again
+	if resp.StatusCode == http.StatusServiceUnavailable && r.instance.shed.Load() > shed {
+		return soakShed
+	}
 	return resp.StatusCode
 }
 
@@ -82,7 +91,7 @@ func (f *soakFleet) checkAnswer(r soakRequest, status int) {
 		f.saw("cancelled")
 	case status == http.StatusServiceUnavailable && r.route == "strict":
 		f.saw("failed closed")
-	case status == http.StatusOK,
+	case status == http.StatusOK, status == soakShed,
 		status == http.StatusTooManyRequests && r.route != "healthz",
 		status == http.StatusUnauthorized && r.route == "login",
 		status == http.StatusServiceUnavailable && r.route == "flaky",
