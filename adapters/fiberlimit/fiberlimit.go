@@ -38,7 +38,7 @@ func New(p *core.Policy, opts ...Option) fiber.Handler {
 		}
 		switch {
 		case plain:
-			return c.Next()
+			return next(g, c, &v)
 		case v.Decision.Allowed:
 			return run(g, c, src, &v)
 		}

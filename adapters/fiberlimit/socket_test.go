@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"runtime"
+	"strings"
 	"testing"
 	"time"
 
@@ -212,6 +213,28 @@ func TestClientsOnOneConnectionKeepTheirOwnCounters(t *testing.T) {
 					t.Errorf("/%s for %s: status %d, want %d", path, user, resp.StatusCode, want)
 				}
 			}
+		}
+	}
+}
+
+func TestAResponseThatIsResetGetsTheTighterLimitsHeaders(t *testing.T) {
+	forward := func(c fiber.Ctx) error { // as the client of Fiber's proxy does
+		c.Response().Reset()
+		return ok(c)
+	}
+	limit := func(name string, limits ...core.Limit) fiber.Handler {
+		return fiberlimit.New(policy(core.Global(name, limits...)), fiberlimit.WithIETFDraft11())
+	}
+	app := fiber.New()
+	app.Get("/one", limit("a", core.PerHour(5)), forward)
+	app.Get("/outer", limit("a", core.PerHour(5), core.Concurrent(99)), limit("b", core.PerHour(9)), forward)
+	app.Get("/inner", limit("b", core.PerHour(9)), limit("a", core.PerHour(5)), forward)
+	s := listen(t, app)
+	for _, path := range []string{"/one", "/outer", "/inner"} {
+		_, resp := s.open(path, "")
+		resp.Body.Close()
+		if h := resp.Header; resp.StatusCode != http.StatusOK || h.Get("X-RateLimit-Remaining") != "4" || !strings.HasPrefix(h.Get("RateLimit"), `"a";r=4`) {
+			t.Errorf("%s: got %d %v", path, resp.StatusCode, h)
 		}
 	}
 }

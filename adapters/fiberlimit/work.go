@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"runtime"
 	"runtime/debug"
+	"unsafe"
 
 	"github.com/gofiber/fiber/v3"
 	"github.com/valyala/fasthttp"
@@ -11,6 +12,21 @@ import (
 	"github.com/weir/weir/adapters/internal/gate"
 	"github.com/weir/weir/internal/request"
 )
+
+// next calls the handler, and sets the limit's headers again if that has reset the
+// response, as Fiber's proxy and a 304 for a file do.
+func next(g *config, c fiber.Ctx, v *gate.Verdict) error {
+	fast := c.RequestCtx()
+	err := c.Next()
+	// After a timeout, the handler may still be writing to the response.
+	if err == nil && fast.LastTimeoutErrorResponse() == nil && (g.HasLost(v) || fast.UserValue(wasReset{}) != nil) {
+		fast.SetUserValue(wasReset{}, true) // for middleware further out, whose limit may be the tighter
+		g.ShowAgain(unsafe.Pointer(&fast.Response.Header), v)
+	}
+	return err
+}
+
+type wasReset struct{}
 
 // run calls the handler of a request whose end matters, or that keeps its decision.
 // src is valid only if there is a ticket.
@@ -29,7 +45,7 @@ func run(g *config, c fiber.Ctx, src *source, v *gate.Verdict) (err error) {
 	}
 	work := gate.Work{
 		Serve: func() (int, error) {
-			err = c.Next()
+			err = next(g, c, v)
 			if c.RequestCtx().Hijacked() && err == nil {
 				if release := t.KeepSlots(); release != nil {
 					atEnd(g, c, func(int) { release() }, release)

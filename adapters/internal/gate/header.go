@@ -1,6 +1,9 @@
 package gate
 
-import "net/http"
+import (
+	"net/http"
+	"unsafe"
+)
 
 // A Header is the headers of a response: an http.Header, or what Fiber or gRPC has
 // in its place. Names are canonical.
@@ -63,3 +66,16 @@ func forget(h Header, names []string) {
 		}
 	}
 }
+
+// HasLost reports whether a foreign response lacks the headers that an allowed verdict
+// gave it, and is no refusal from further in.
+func (s *Settings) HasLost(v *Verdict) bool {
+	name := remainingHeader
+	if s.noHeaders {
+		name = ietfHeader
+	}
+	return v.Shown.Rule != "" && (!s.noHeaders || s.ietf) && v.Header().Get(name) == "" && v.Header().Get(retryAfterHeader) == ""
+}
+
+// ShowAgain sets those headers, as AdmitForeign did.
+func (s *Settings) ShowAgain(id unsafe.Pointer, v *Verdict) { s.show(id, v.Header(), v) }
