@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/weir/weir/adapters/httplimit"
 	"github.com/weir/weir/core"
@@ -16,20 +17,21 @@ import (
 // Free and paid customers get different limits, and can see where they stand.
 func Example_plans() {
 	lim := core.New()
-	planOf := map[string]string{"ada": "pro", "ops": "staff"}
-	contracts := map[string][]core.Limit{"acme": {core.PerMinute(50_000)}}
+	accounts := map[string]core.Account{
+		"ada":  {Plan: "pro"},
+		"ops":  {Plan: "staff"},
+		"acme": {Limits: []core.Limit{core.PerMinute(50_000)}},
+	}
 
-	customer := keyfunc.Header("X-Customer") // set by authentication
 	api := lim.Policy(core.Rule{
 		Name:   "api",
-		Key:    customer,
+		Key:    keyfunc.Header("X-Customer"),     // set by authentication
 		Limits: []core.Limit{core.PerMinute(60)}, // any other plan
 		Plans: map[string][]core.Limit{
-			"pro":   {core.PerMinute(6000), core.PerDay(1_000_000)},
+			"pro":   {core.PerMinute(6000), core.Daily(1_000_000)},
 			"staff": {core.Unlimited()},
 		},
-		Plan:      func(r keyfunc.Request) string { return planOf[customer(r)] },
-		LimitsFor: func(r keyfunc.Request) []core.Limit { return contracts[customer(r)] },
+		Account: func(_ context.Context, key string) core.Account { return accounts[key] },
 	})
 
 	mux := http.NewServeMux()
@@ -52,7 +54,7 @@ func Example_plans() {
 	// Output:
 	// 59 left of 60/min
 	// 5999 left of 6000/min
-	// 999999 left of 1000000/day
+	// 999999 left of 1000000 daily
 	// 49999 left of 50000/min
 }
 
@@ -75,28 +77,40 @@ func Example_lists() {
 	// 200
 }
 
-// A request is charged an estimate, and then the model tokens that it used.
-func Example_reportedCost() {
-	lim := core.New()
-	complete := func(context.Context) (text string, tokens int) { return "…", 1234 }
+// A request is charged an estimate, and then the tokens that it used, from a monthly quota.
+func Example_quota() {
+	lim, ctx := core.New(), context.Background()
+	org := keyfunc.Header("X-Org") // set by authentication
+	accounts := map[string]core.Account{"acme": {Plan: "pro", Anchor: time.Now()}}
 
-	tokens := lim.Policy(core.Rule{
-		Name:   "tokens",
-		Key:    keyfunc.Header("X-Customer"),
-		Limits: []core.Limit{core.PerMinute(10_000)},
-		Cost:   func(keyfunc.Request) int { return 500 },
-		Settle: core.Reported,
-	})
-	app := httplimit.New(tokens)(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		text, used := complete(r.Context())
-		core.Report(r.Context(), used)
-		fmt.Fprint(w, text)
+	plans := lim.Policy(
+		core.By("requests", org, core.PerMinute(60)),
+		core.Rule{
+			Name:    "tokens",
+			Key:     org,
+			Limits:  []core.Limit{core.Monthly(1000)},
+			Plans:   map[string][]core.Limit{"pro": {core.Monthly(100_000)}},
+			Account: func(_ context.Context, key string) core.Account { return accounts[key] },
+			Cost:    func(keyfunc.Request) int { return 100 }, // an estimate
+			Settle:  core.Reported,
+		},
+	)
+	app := httplimit.New(plans)(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		core.Report(r.Context(), 1234)
 	}))
+	send(app, "POST /complete", "", "X-Org", "acme")
 
-	send(app, "POST /complete", "", "X-Customer", "ada")
-	d, _ := tokens.Peek(context.Background(), "ada")
-	fmt.Println(d.Remaining)
-	// Output: 8766
+	err := lim.Credit(ctx, core.Credit{Rule: "tokens", Key: "acme", Amount: 5000, ID: "pay_1"})
+	if err != nil {
+		fmt.Println(err)
+	}
+	standings, _ := plans.Usage(ctx, core.Call{Key: "acme"})
+	for _, s := range standings {
+		fmt.Println(s.Remaining, s.Rule, "left of", s.Limit)
+	}
+	// Output:
+	// 59 requests left of 60/min
+	// 103766 tokens left of 105000 monthly
 }
 
 // A customer does not pay for our own failures.

@@ -1,24 +1,17 @@
 package main
 
 import (
+	"errors"
 	"net/http"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/weir/weir/adapters/ginlimit"
 	"github.com/weir/weir/core"
 	"github.com/weir/weir/keyfunc"
-	"github.com/weir/weir/match"
 )
 
-// maxTokens is the most that one completion uses. That much is charged before
-// it runs, and what it did not use is refunded.
-const maxTokens = 200
-
-func newAPI(lim *core.Limiter, authenticate gin.HandlerFunc) http.Handler {
+func newAPI(lim *core.Limiter, plans *core.Policy, m model, authenticate gin.HandlerFunc) http.Handler {
 	anybody := lim.Policy(core.Rule{
 		Name:   "address",
 		Key:    keyfunc.XForwardedFor("127.0.0.1"), // nginx
@@ -26,59 +19,62 @@ func newAPI(lim *core.Limiter, authenticate gin.HandlerFunc) http.Handler {
 		Hidden: true,
 	})
 
-	customers := lim.Policy(
-		core.Rule{
-			Name:   "requests",
-			Key:    userOf,
-			Limits: []core.Limit{core.PerMinute(10)},
-			Plans:  map[string][]core.Limit{"pro": {core.PerMinute(200)}},
-			Plan:   planOf,
-		},
-		core.Rule{
-			Name:   "tokens",
-			Key:    userOf,
-			Match:  match.Route("POST /v1/complete"),
-			Limits: []core.Limit{core.PerHour(1000)},
-			Plans:  map[string][]core.Limit{"pro": {core.PerHour(100_000)}},
-			Plan:   planOf,
-			Cost:   func(keyfunc.Request) int { return maxTokens },
-			Settle: core.Reported,
-		},
-		core.Rule{
-			Name:   "all",
-			Limits: []core.Limit{core.TokenBucket(1000, time.Second, 500)},
-			Hidden: true,
-		},
-	)
-
 	r := gin.New()
 	r.Use(gin.Recovery())
 	r.GET("/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok") })
+	r.POST("/payments", authenticate, onlyPayments, topUp(lim))
 
 	v1 := r.Group("/v1", ginlimit.New(anybody), authenticate)
-	v1.GET("/usage", usage(customers)) // free, so that a customer who is refused can see why
+	v1.GET("/usage", usage(plans)) // free, so that a customer who is refused can see why
 
-	metered := v1.Group("", ginlimit.New(customers))
+	metered := v1.Group("", ginlimit.New(plans, ginlimit.WithHeaderFunc(openAIHeaders)))
 	metered.GET("/models", func(c *gin.Context) { c.JSON(http.StatusOK, []string{"mirror"}) })
-	metered.POST("/complete", complete)
+	metered.POST("/complete", complete(m))
 	return r
 }
 
-// complete stands in for a language model: it says the prompt backwards, and a
-// word is a token.
-func complete(c *gin.Context) {
-	var in struct{ Prompt string }
-	if err := c.ShouldBindJSON(&in); err != nil {
-		core.Report(c.Request.Context(), 0) // with no report, the whole charge stands
-		c.JSON(http.StatusBadRequest, gin.H{"error": `send {"prompt": "..."}`})
-		return
+func complete(m model) gin.HandlerFunc {
+	return func(c *gin.Context) {
+		var in struct{ Prompt string }
+		if err := c.ShouldBindJSON(&in); err != nil {
+			core.Report(c.Request.Context(), 0)
+			c.JSON(http.StatusBadRequest, gin.H{"error": `send {"prompt": "..."}`})
+			return
+		}
+		c.Header("Content-Type", "text/plain; charset=utf-8")
+		c.Header("X-Accel-Buffering", "no")                              // or nginx holds the stream back
+		_ = m.complete(c.Request.Context(), stream{c.Writer}, in.Prompt) // it fails only if the client has left
 	}
-	words := strings.Fields(in.Prompt)
-	words = words[:min(len(words), maxTokens)]
-	slices.Reverse(words)
+}
 
-	core.Report(c.Request.Context(), len(words))
-	c.JSON(http.StatusOK, gin.H{"text": strings.Join(words, " "), "tokens": len(words)})
+// A stream sends each write at once.
+type stream struct{ to gin.ResponseWriter }
+
+func (s stream) Write(b []byte) (int, error) {
+	defer s.to.Flush()
+	return s.to.Write(b)
+}
+
+// topUp is the payment provider's webhook, which is delivered until it gets a 2xx.
+func topUp(lim *core.Limiter) gin.HandlerFunc {
+	return func(c *gin.Context) {
+		var paid struct {
+			ID, Org string `binding:"required"`
+			Tokens  int
+		}
+		err := c.ShouldBindJSON(&paid)
+		if err == nil {
+			err = lim.Credit(c.Request.Context(), core.Credit{Rule: "tokens", Key: paid.Org, Amount: paid.Tokens, ID: paid.ID})
+		}
+		switch {
+		case err == nil:
+			c.Status(http.StatusNoContent)
+		case errors.Is(err, core.ErrUnavailable):
+			c.JSON(http.StatusServiceUnavailable, gin.H{"error": "try again later"})
+		default:
+			c.JSON(http.StatusBadRequest, gin.H{"error": err.Error()})
+		}
+	}
 }
 
 type allowance struct {
@@ -86,9 +82,9 @@ type allowance struct {
 	Remaining int    `json:"remaining"`
 }
 
-func usage(customers *core.Policy) gin.HandlerFunc {
+func usage(plans *core.Policy) gin.HandlerFunc {
 	return func(c *gin.Context) {
-		standings, err := ginlimit.Usage(c, customers, core.Call{Rules: []string{"requests", "tokens"}})
+		standings, err := ginlimit.Usage(c, plans, core.Call{Rules: []string{"requests", "tokens"}})
 		if err != nil {
 			c.JSON(http.StatusServiceUnavailable, gin.H{"error": "try again later"})
 			return

@@ -26,63 +26,6 @@ func (c caller) untilRefused(route, body string, status int) (int, reply) {
 	return 0, reply{}
 }
 
-// awaitUsage allows for a refund, which may reach Redis after the response has left.
-func (c caller) awaitUsage(requests, tokens int) {
-	c.t.Helper()
-	want := fmt.Sprintf(`{"requests":{"limit":"10/min","remaining":%d},"tokens":{"limit":"1000/h","remaining":%d}}`, requests, tokens)
-	var got string
-	for range 40 {
-		if got = c.send("GET /v1/usage", "").body; got == want {
-			return
-		}
-		time.Sleep(50 * time.Millisecond)
-	}
-	c.t.Fatalf("usage is %s, want %s", got, want)
-}
-
-func TestInstancesShareEachPlan(t *testing.T) {
-	f := startFleet(t)
-	for _, tt := range []struct {
-		user, plan string
-		want       int
-	}{
-		{"alice", "free", 10},
-		{"bob", "no such plan", 10},
-		{"carol", "pro", 200},
-		{"alice", "free", 0}, // a new token is the same user
-	} {
-		passed, refusal := f.customer(t, tt.user, tt.plan).untilRefused("GET /v1/models", "", http.StatusOK)
-		if passed != tt.want || refusal.header.Get("Retry-After") == "" {
-			t.Errorf("%s: %d passed, want %d; then %v", tt.user, passed, tt.want, refusal)
-		}
-	}
-}
-
-func TestCompletionsAreMeteredInTokens(t *testing.T) {
-	alice := startFleet(t).customer(t, "alice", "free")
-	long := `{"prompt":"` + strings.Repeat("word ", 300) + `"}`
-	for _, step := range []struct {
-		body                     string
-		status, requests, tokens int
-	}{
-		{`{"prompt":"one two three"}`, http.StatusOK, 9, 997},
-		{`not JSON`, http.StatusBadRequest, 8, 997},
-		{long, http.StatusOK, 7, 797},
-		{long, http.StatusOK, 6, 597},
-		{long, http.StatusOK, 5, 397},
-		{long, http.StatusOK, 4, 197},
-		{long, http.StatusTooManyRequests, 4, 197}, // and no request is used up
-	} {
-		if r := alice.send("POST /v1/complete", step.body); r.status != step.status {
-			t.Fatalf("got %v, want status %d", r, step.status)
-		}
-		alice.awaitUsage(step.requests, step.tokens)
-	}
-	if r := alice.send("GET /v1/models", ""); r.status != http.StatusOK {
-		t.Errorf("a route that needs no tokens: %v", r)
-	}
-}
-
 func TestStrangersAreLimitedByTheirTrueAddress(t *testing.T) {
 	f := startFleet(t)
 	stranger := f.stranger(t, "127.0.0.2")
@@ -115,9 +58,11 @@ func TestNginxStopsAFlood(t *testing.T) {
 
 func TestTheFleetKeepsTheLimitWithoutRedis(t *testing.T) {
 	f := startFleet(t)
+	start := time.Now()
 	f.redis.Kill()
-	if passed, _ := f.customer(t, "alice", "free").untilRefused("GET /v1/models", "", http.StatusOK); passed != 10 {
-		t.Errorf("%d passed, want 5 on each of the two instances", passed)
+	passed, _ := f.customer(t, "startup", "a").untilRefused("GET /v1/models", "", http.StatusOK)
+	if atPace := int(time.Since(start) * 10 / time.Minute); passed < 10 || passed > 2*(5+atPace) {
+		t.Errorf("%d passed, want 5 and up to %d more on each of the two instances", passed, atPace)
 	}
 }
 

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"net/http"
+
 	jwt "github.com/appleboy/gin-jwt/v2"
+	"github.com/gin-gonic/gin"
 
 	"github.com/weir/weir/keyfunc"
 )
@@ -9,11 +12,11 @@ import (
 // The JWT middleware stores the subject under its IdentityKey, and all the
 // claims under a name of its own.
 var (
-	userOf = keyfunc.User("sub")
-	planOf = keyfunc.Value("JWT_PAYLOAD", func(claims jwt.MapClaims) string {
-		plan, _ := claims["plan"].(string)
-		return plan
+	orgOf = keyfunc.Value("JWT_PAYLOAD", func(claims jwt.MapClaims) string {
+		org, _ := claims["org"].(string)
+		return org
 	})
+	keyOf = keyfunc.Join(orgOf, keyfunc.User("sub")) // two organisations may give a key one name
 )
 
 func newAuth(secret string) (*jwt.GinJWTMiddleware, error) {
@@ -25,7 +28,13 @@ func newAuth(secret string) (*jwt.GinJWTMiddleware, error) {
 }
 
 // sign returns a token that is good for an hour.
-func sign(auth *jwt.GinJWTMiddleware, user, plan string) (string, error) {
-	token, _, err := auth.TokenGenerator(jwt.MapClaims{"sub": user, "plan": plan})
+func sign(auth *jwt.GinJWTMiddleware, name, org string, payments bool) (string, error) {
+	token, _, err := auth.TokenGenerator(jwt.MapClaims{"sub": name, "org": org, "payments": payments})
 	return token, err
+}
+
+func onlyPayments(c *gin.Context) {
+	if may, _ := jwt.ExtractClaims(c)["payments"].(bool); !may {
+		c.AbortWithStatus(http.StatusForbidden)
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -33,17 +34,37 @@ func TestMain(m *testing.M) {
 type fleet struct {
 	url   string
 	redis *redistest.Server
+	log   *sharedLog
 }
 
-func startFleet(t *testing.T) fleet {
+// A sharedLog holds what the processes have logged.
+type sharedLog struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (l *sharedLog) Write(b []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.text = append(l.text, b...)
+	return len(b), nil
+}
+
+func (l *sharedLog) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return string(l.text)
+}
+
+func startFleet(t *testing.T, flags ...string) fleet {
 	t.Helper()
 	nginx, err := exec.LookPath("nginx")
 	need(t, "nginx", err)
-	redis := redistest.Start(t)
-
 	gateway, first, second := freeAddr(t), freeAddr(t), freeAddr(t)
+	f := fleet{"http://" + gateway, redistest.Start(t), new(sharedLog)}
 	for _, addr := range []string{first, second} {
-		serve(t, addr, os.Args[0], "-addr", addr, "-redis", redis.Addr, "-timeout", "5s") // a busy machine is no outage
+		args := []string{"-addr", addr, "-redis", f.redis.Addr, "-per-token", "0", "-timeout", "5s"} // a busy machine is no outage
+		f.serve(t, addr, os.Args[0], append(args, flags...)...)
 	}
 
 	text, err := os.ReadFile("nginx.conf")
@@ -52,8 +73,8 @@ func startFleet(t *testing.T) fleet {
 	dir := t.TempDir()
 	conf := filepath.Join(dir, "nginx.conf")
 	check(t, os.WriteFile(conf, []byte(ports.Replace(string(text))), 0o600))
-	serve(t, gateway, nginx, "-p", dir, "-c", conf, "-g", "master_process off;")
-	return fleet{"http://" + gateway, redis}
+	f.serve(t, gateway, nginx, "-p", dir, "-c", conf, "-g", "master_process off;")
+	return f
 }
 
 func freeAddr(t *testing.T) string {
@@ -65,11 +86,11 @@ func freeAddr(t *testing.T) string {
 }
 
 // serve runs a program until the test ends, and returns when it listens on addr.
-func serve(t *testing.T, addr, program string, args ...string) {
+func (f fleet) serve(t *testing.T, addr, program string, args ...string) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Env = append(os.Environ(), asProgram+"=1", "JWT_SECRET="+secret, "GORACE=halt_on_error=1")
-	cmd.Stderr = t.Output()
+	cmd.Stderr = io.MultiWriter(t.Output(), f.log)
 	check(t, cmd.Start())
 	t.Cleanup(func() {
 		err := cmd.Wait()
@@ -94,11 +115,16 @@ type caller struct {
 	client *http.Client
 }
 
-func (f fleet) customer(t *testing.T, user, plan string) caller {
-	t.Helper()
-	cmd := exec.Command(os.Args[0], "-sign", user, "-plan", plan)
+// program returns a run of the program that ends by itself.
+func program(args ...string) *exec.Cmd {
+	cmd := exec.Command(os.Args[0], args...)
 	cmd.Env = append(os.Environ(), asProgram+"=1", "JWT_SECRET="+secret, "GORACE=atexit_sleep_ms=0")
-	token, err := cmd.Output()
+	return cmd
+}
+
+func (f fleet) customer(t *testing.T, org, key string, flags ...string) caller {
+	t.Helper()
+	token, err := program(append(flags, "-sign", key, "-org", org)...).Output()
 	check(t, err)
 	return caller{t, f.url, http.Header{"Authorization": {"Bearer " + strings.TrimSpace(string(token))}}, &http.Client{}}
 }
@@ -119,7 +145,7 @@ type reply struct {
 	body   string
 }
 
-func (c caller) send(route, body string) reply {
+func (c caller) open(route, body string) *http.Response {
 	c.t.Helper()
 	method, path, _ := strings.Cut(route, " ")
 	req, err := http.NewRequest(method, c.url+path, strings.NewReader(body))
@@ -127,6 +153,12 @@ func (c caller) send(route, body string) reply {
 	req.Header = c.header
 	resp, err := c.client.Do(req)
 	check(c.t, err)
+	return resp
+}
+
+func (c caller) send(route, body string) reply {
+	c.t.Helper()
+	resp := c.open(route, body)
 	defer resp.Body.Close()
 	text, err := io.ReadAll(resp.Body)
 	check(c.t, err)
