@@ -41,11 +41,13 @@ type line struct {
 	key  string // as the rule gave it, for reports
 }
 
-// counters names each charge's counter as waiters know it. The ledger may have changed the charge's own Key.
+// counter names the charge's counter as waiters know it. The ledger may have changed the charge's own Key.
+func (ln line) counter() waiters.Counter { return waiters.Counter{Rule: ln.rule.Name, Key: ln.key} }
+
 func (a *attempt) counters() []waiters.Counter {
 	list := make([]waiters.Counter, len(a.lines))
 	for i, ln := range a.lines {
-		list[i] = waiters.Counter{Rule: ln.rule.Name, Key: ln.key}
+		list[i] = ln.counter()
 	}
 	return list
 }

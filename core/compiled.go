@@ -87,7 +87,8 @@ func (l *Limiter) compile(def Rule) *rule {
 	if r.failure == 0 {
 		r.failure = l.failure
 	}
-	r.billing = work.Rule{Name: r.Name, ByStatus: goesByStatus(r.Settle), Log: r.log}
+	byStatus := ready.IsAmong(r.Settle, statusList(nil).settle, RefundServerErrors)
+	r.billing = work.Rule{Name: r.Name, ByStatus: byStatus, Stock: byStatus || ready.IsAmong(r.Settle, Reported), Log: r.log}
 	if r.Settle != nil {
 		r.billing.Settle = func(o work.Outcome) int { return r.Settle(Outcome(o)) }
 	}

@@ -2,7 +2,6 @@ package core
 
 import (
 	"context"
-	"reflect"
 	"slices"
 
 	"github.com/weir/weir/internal/work"
@@ -41,12 +40,6 @@ func (l statusList) settle(o Outcome) int {
 		return o.Cost
 	}
 	return 0
-}
-
-// goesByStatus reports whether settle is OnlyStatuses or RefundServerErrors, which count requests.
-func goesByStatus(settle func(Outcome) int) bool {
-	code := func(f func(Outcome) int) uintptr { return reflect.ValueOf(f).Pointer() }
-	return code(settle) == code(statusList(nil).settle) || code(settle) == code(RefundServerErrors)
 }
 
 // RefundServerErrors is a Settle function that does not charge for a 5xx.

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/sibling"
-	"github.com/weir/weir/internal/work"
 	"github.com/weir/weir/keyfunc"
 	"github.com/weir/weir/match"
 )
@@ -18,7 +17,6 @@ import (
 type Policy struct {
 	limiter *Limiter
 	rules   []*rule
-	billing []*work.Rule // one for each rule
 	except  []func(keyfunc.Request) bool
 
 	sole  *rule         // the only rule, if it is shown and costs every request 1
@@ -58,7 +56,6 @@ func (l *Limiter) newPolicy(defs []Rule) (*Policy, error) {
 	hasCost := func(r *rule) bool { return r.Cost != nil || r.Settle != nil }
 	for _, r := range p.rules {
 		r.billing.TakesCost = hasCost(r) || !slices.ContainsFunc(p.rules, hasCost)
-		p.billing = append(p.billing, &r.billing)
 		r.overrides = l.overrides.Declare(r.Name, r.validateLimits)
 		l.rules[r.Name] = r
 	}

@@ -36,6 +36,27 @@ func TestATicketSettlesOnce(t *testing.T) {
 	})
 }
 
+func TestAFinishedTicketLeavesLaterOnesAlone(t *testing.T) {
+	lim := core.New()
+	p := lim.Policy(settling(keyed("tokens", core.PerHour(100)), core.Reported), keyed("slots", core.Concurrent(1)))
+	for i := range 20 { // under the race detector, a pool drops some of what it is given
+		key := strconv.Itoa(i)
+		first := acquire(t, p, core.Call{Key: key, Cost: 10})
+		release := first.KeepSlots()
+		first.Finish(http.StatusOK)
+		other := acquire(t, p, core.Call{Key: "other " + key, Cost: 10})
+		release()
+		second := acquire(t, p, core.Call{Key: key, Cost: 10})
+		must(t, first.Settle(0))
+		first.Done()
+		first.Finish(http.StatusOK)
+		release()
+		equal(t, "left", [...]int{left(t, lim, "tokens", key), left(t, lim, "slots", key), left(t, lim, "slots", "other "+key)}, [...]int{80, 0, 0})
+		second.Done()
+		other.Done()
+	}
+}
+
 func TestARefusedOrNilTicketDoesNothing(t *testing.T) {
 	onEveryStore(t, func(t *testing.T, lim *core.Limiter) {
 		p := lim.Policy(settling(keyed("r", core.PerHour(1), core.Concurrent(1)), core.Reported))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"slices"
 
 	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/internal/work"
@@ -19,22 +18,27 @@ type Ticket struct {
 	// Shown is the limit for a response's headers. If its Rule is empty, there is none.
 	Shown Standing
 
-	work     *work.Work // nil if refused; apart, so that it can be ended once the Ticket is collected
-	req      request.State
+	work     *work.Work     // nil if refused; apart, so that it can be ended once the Ticket is collected
+	req      *request.State // only for a Settle function of the user's own
 	pauseKey string
 	cleanup  runtime.Cleanup
 }
 
 func (p *Policy) newTicket(ctx context.Context, a *attempt, adm *Admission) *Ticket {
-	t := &Ticket{Decision: adm.Decision, Shown: adm.Shown, req: a.req}
+	t := &Ticket{Decision: adm.Decision, Shown: adm.Shown}
 	if !t.Allowed {
 		return t
 	}
-	held := work.Held{
-		Request: a.Keep(), Counters: a.counters(), Guards: slices.Clone(a.guards), Rules: p.billing,
-		Settles: a.settles, Incoming: a.req.HTTP != nil && !a.req.Outbound, Direct: a.req.HTTP == nil, InHandler: a.mode&inHandler != 0,
+	held := p.limiter.work.Hold(&a.Request, a.guards)
+	for _, ln := range a.lines {
+		held.Counters, held.Rules = append(held.Counters, ln.counter()), append(held.Rules, &ln.rule.billing)
+		if ln.rule.Settle != nil && !ln.rule.billing.Stock && t.req == nil && a.req.HTTP != nil {
+			t.req = new(a.req)
+		}
 	}
-	if len(a.guarded) > 0 {
+	held.Settles, held.InHandler = a.settles, a.mode&inHandler != 0
+	held.Incoming, held.Direct = a.req.HTTP != nil && !a.req.Outbound, a.req.HTTP == nil
+	if held.Guarded = nil; len(a.guarded) > 0 {
 		held.Guarded = &a.guarded[0].billing
 	}
 	if a.req.Outbound {
@@ -91,7 +95,7 @@ func (t *Ticket) Settle(n int) error {
 func (t *Ticket) Done() {
 	if t.isLive() {
 		t.cleanup.Stop()
-		t.work.Done(&t.req)
+		t.work.Done(t.req)
 		runtime.KeepAlive(t)
 	}
 }
@@ -102,7 +106,7 @@ func (t *Ticket) Done() {
 func (t *Ticket) Finish(status int) {
 	if t.isLive() {
 		t.cleanup.Stop()
-		t.work.Finish(&t.req, status)
+		t.work.Finish(t.req, status)
 		runtime.KeepAlive(t)
 	}
 }

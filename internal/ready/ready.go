@@ -9,6 +9,7 @@ package ready
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/weir/weir/internal/request"
 )
@@ -64,12 +65,17 @@ func Make[R request.AnyView, T any](d Description, f func(R) T) func(R) T {
 
 // Describe returns the Description that f was made with.
 func Describe[R request.AnyView, T any](f func(R) T) Description {
-	if reflect.ValueOf(f).Pointer() != reflect.ValueOf(Make[R, T](Description{}, nil)).Pointer() {
+	if !IsAmong(f, Make[R, T](Description{}, nil)) {
 		return Description{}
 	}
 	s := request.State{Describing: true}
 	f(R(request.NewView(&s)))
 	return s.Description.(Description)
+}
+
+// IsAmong reports whether f has the code of one of weir's own functions.
+func IsAmong[A, T any](f func(A) T, own ...func(A) T) bool {
+	return slices.ContainsFunc(own, func(g func(A) T) bool { return reflect.ValueOf(f).Pointer() == reflect.ValueOf(g).Pointer() })
 }
 
 // DescribeAll returns the Description of each of fs.

@@ -15,6 +15,7 @@ type Rule struct {
 	Name      string
 	Settle    func(Outcome) int // may be nil
 	ByStatus  bool              // Settle is known to ignore reports
+	Stock     bool              // Settle is known to ignore the request
 	TakesCost bool              // a cost that is given for the whole policy is about this rule
 	Log       *rulelog.Log
 }
@@ -79,16 +80,17 @@ func final(r *Rule, o Outcome, trueStatus bool) int {
 	return n
 }
 
-func (w *Work) outcome(r *Rule, from *request.State, status, cost int) Outcome {
-	var req request.State
-	if from != nil {
-		req = *from
-	}
-	if req.HTTP == nil {
-		req.HTTP, _ = http.NewRequestWithContext(w.ctx, http.MethodGet, "/", http.NoBody) // constant and valid
-	}
-	o := Outcome{Request: keyfunc.Request(request.NewView(&req)), Status: w.status(status), Cost: cost}
+func (w *Work) outcome(r *Rule, req *request.State, status, cost int) Outcome {
+	o := Outcome{Status: w.status(status), Cost: cost}
 	o.Reported, o.HasReport = w.Notes.Reported(r.Name)
+	if r.Stock {
+		return o
+	}
+	if req == nil {
+		blank, _ := http.NewRequestWithContext(w.ctx, http.MethodGet, "/", http.NoBody) // constant and valid
+		req = &request.State{HTTP: blank}
+	}
+	o.Request = keyfunc.Request(request.NewView(req))
 	return o
 }
 
@@ -96,23 +98,11 @@ func (w *Work) outcome(r *Rule, from *request.State, status, cost int) Outcome {
 func (w *Work) setFinalCosts(b bill) {
 	charges, floors := w.held.Charges, len(w.billed)
 	for i := range charges {
-		ch := &charges[i]
+		ch, r := &charges[i], w.held.Rules[i]
 		if i > 0 && ch.Rule == charges[i-1].Rule {
 			ch.Final = charges[i-1].Final
-		} else if r := w.rule(ch.Rule); r == nil {
-			ch.Final = ch.Cost
 		} else if ch.Final = b(r, ch.Cost); slices.Contains(w.billed[:floors], r) {
 			ch.Final = max(ch.Final, ch.Cost)
 		}
 	}
-}
-
-// rule returns nil for the pause of an outbound call.
-func (w *Work) rule(name string) *Rule {
-	for _, r := range w.held.Rules {
-		if r.Name == name {
-			return r
-		}
-	}
-	return nil
 }

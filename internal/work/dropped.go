@@ -73,7 +73,7 @@ func (w *Work) holder() *Rule {
 	}
 	for i := range w.held.Charges {
 		if ch := &w.held.Charges[i]; limitset.IsConcurrent(ch.Limit) || ch.Provisional {
-			return w.rule(ch.Rule)
+			return w.held.Rules[i]
 		}
 	}
 	return w.held.Guarded

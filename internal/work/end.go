@@ -23,8 +23,14 @@ const (
 )
 
 func (w *Work) end(s step, verdict guard.Outcome, b bill) {
-	defer w.close(ending, verdict, nil) //nolint:errcheck // if b panics
-	_ = w.close(s|ending, verdict, b)   // the ledger logs what it cannot settle
+	closed := false
+	defer func() {
+		if !closed { // b has panicked
+			_ = w.close(ending, verdict, nil)
+		}
+	}()
+	_ = w.close(s|ending, verdict, b) // the ledger logs what it cannot settle
+	closed = true
 }
 
 // EndWith ends the work when ctx ends, if nothing has before.
@@ -52,7 +58,7 @@ func (w *Work) endUnattended(verdict guard.Outcome) {
 // are still to be taken, in one call of the store.
 func (w *Work) close(s step, verdict guard.Outcome, b bill) error {
 	w.mu.Lock()
-	defer w.mu.Unlock()
+	defer w.unlock()
 	bills, done := b != nil && !w.settled, s&ending != 0 && !w.done
 	if bills {
 		w.settled = true // if b panics
@@ -85,6 +91,15 @@ func (w *Work) close(s step, verdict guard.Outcome, b bill) error {
 	return err
 }
 
+// unlock lets go of what was held, if no call can need it again.
+func (w *Work) unlock() {
+	if w.done && w.settled && w.keepers == 0 && w.held != nil {
+		w.tracker.spare.Put(w.held)
+		w.held = nil
+	}
+	w.mu.Unlock()
+}
+
 func (w *Work) tidy(verdict guard.Outcome) {
 	if w.watched {
 		w.tracker.open.Add(-1)
@@ -99,8 +114,8 @@ func (w *Work) tidy(verdict guard.Outcome) {
 	if w.settled || !w.held.InHandler {
 		return
 	}
-	for i := range w.held.Charges {
-		if r := w.rule(w.held.Charges[i].Rule); r.Settle != nil && !slices.Contains(w.billed, r) {
+	for _, r := range w.held.Rules {
+		if r.Settle != nil && !slices.Contains(w.billed, r) {
 			r.Log.Once(rulelog.Unsettled)
 		}
 	}

@@ -92,6 +92,19 @@ func (t *Tracker) withNotes(ctx context.Context, fresh bool) (context.Context, *
 		}
 		return ctx, n
 	}
-	n := &Notes{tracker: t}
-	return context.WithValue(ctx, request.NotesKey, n), n //nolint:staticcheck // see NotesKey
+	noted := &notedContext{ctx, Notes{tracker: t}}
+	return noted, &noted.notes
+}
+
+// A notedContext is context.WithValue in one allocation with its value.
+type notedContext struct {
+	context.Context
+	notes Notes
+}
+
+func (c *notedContext) Value(key any) any {
+	if key == request.NotesKey {
+		return &c.notes
+	}
+	return c.Context.Value(key)
 }

@@ -32,24 +32,36 @@ type Tracker struct {
 	Settles func(rule string) bool // a rule of this name has a Settle function
 
 	strayReport rulelog.EveryMinute
+	spare       sync.Pool // of *Held
 
 	open    atomic.Int64 // watched work that has not ended
 	ticking atomic.Bool
 	dropped atomic.Pointer[droppedWork]
 }
 
-// Held is what a request has taken, and how it came.
+// Held is what a request has taken, and how it came. It is used again once the work is over.
 type Held struct {
 	ledger.Request
 	Counters []waiters.Counter // one for each charge
+	Rules    []*Rule           // likewise
 	Guards   guard.Visits
-	Rules    []*Rule // its policy's
-	Guarded  *Rule   // that of the first guard
+	Guarded  *Rule // that of the first guard
 
 	Settles   bool // some charge is Provisional
 	Incoming  bool // it is part of a request that is being served, and hears what that reports
 	Direct    bool // it has no HTTP request, whose context it would be sure to run under
 	InHandler bool // it is from Check, whose caller is to settle it
+}
+
+// Hold returns a Held for Start, with copies of a decided request and its guards.
+func (t *Tracker) Hold(r *ledger.Request, guards guard.Visits) *Held {
+	h, _ := t.spare.Get().(*Held)
+	if h == nil {
+		h = new(Held)
+	}
+	h.Charges, h.Lines = append(h.Charges[:0], r.Charges...), append(h.Lines[:0], r.Lines...)
+	h.Counters, h.Rules, h.Guards = h.Counters[:0], h.Rules[:0], append(h.Guards[:0], guards...)
+	return h
 }
 
 // Work is safe for concurrent use.
@@ -58,13 +70,15 @@ type Work struct {
 	parent, ctx context.Context
 	cancel      context.CancelFunc // of the breaker's deadline
 	deadline    time.Time
+	guarded     bool
 	Notes       *Notes // nil unless it settles or has a guard
 
 	// The end of parent says something about the work only if that runs under it.
-	usesContext, detached atomic.Bool
+	direct                bool
+	gaveContext, detached atomic.Bool
 
 	mu            sync.Mutex
-	held          Held
+	held          *Held // nil once it is done and settled, and no slot is kept
 	settled, done bool
 	billed        []*Rule // by their reports, before the work was settled
 	watched       bool    // counted in tracker.open
@@ -73,10 +87,9 @@ type Work struct {
 }
 
 // Start returns work that has to be ended.
-func (t *Tracker) Start(ctx context.Context, h Held) *Work {
-	w := &Work{tracker: t, parent: ctx, ctx: ctx, held: h}
-	w.usesContext.Store(!h.Direct)
-	if h.Settles || len(h.Guards) > 0 {
+func (t *Tracker) Start(ctx context.Context, h *Held) *Work {
+	w := &Work{tracker: t, parent: ctx, ctx: ctx, held: h, guarded: len(h.Guards) > 0, direct: h.Direct}
+	if h.Settles || w.guarded {
 		w.ctx, w.Notes = t.withNotes(ctx, !h.Incoming)
 	}
 	if timeout := h.Guards.Timeout(); timeout > 0 {
@@ -88,9 +101,13 @@ func (t *Tracker) Start(ctx context.Context, h Held) *Work {
 
 // Context returns the context to do the work with.
 func (w *Work) Context() context.Context {
-	w.usesContext.Store(true)
+	if w.direct {
+		w.gaveContext.Store(true)
+	}
 	return w.ctx
 }
+
+func (w *Work) usesContext() bool { return !w.direct || w.gaveContext.Load() }
 
 // Detach says that the context may yet end for no reason that concerns the work.
 func (w *Work) Detach() {
@@ -105,7 +122,7 @@ func (w *Work) TimedOut() bool {
 }
 
 func (w *Work) parentErr() error {
-	if w.detached.Load() || !w.usesContext.Load() {
+	if w.detached.Load() || !w.usesContext() {
 		return nil
 	}
 	return w.parent.Err()
@@ -122,9 +139,9 @@ func (w *Work) status(written int) int {
 // verdict is what a guard makes of the work's end.
 func (w *Work) verdict(status int) guard.Outcome {
 	switch {
-	case len(w.held.Guards) == 0:
+	case !w.guarded:
 		return guard.Excluded
-	case w.TimedOut(), w.cancel != nil && !w.usesContext.Load() && time.Until(w.deadline) <= 0:
+	case w.TimedOut(), w.cancel != nil && !w.usesContext() && time.Until(w.deadline) <= 0:
 		return guard.Failed
 	case w.Notes.Refused.Load() && status >= http.StatusTooManyRequests:
 		return guard.Excluded

@@ -46,7 +46,7 @@ func (h *Handler) run(w http.ResponseWriter, r *http.Request, v *Verdict) {
 	inner := r
 	if h.gate.keepDecision || v.Ticket.Context().Value(request.NotesKey) != nil { // slots alone need no copy
 		inner = h.gate.Enter(r, v)
-		defer Leave(r, inner)
+		defer copyBack(r, inner)
 	}
 	if v.Ticket == nil {
 		h.Next.ServeHTTP(w, inner)

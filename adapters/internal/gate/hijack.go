@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"bufio"
 	"errors"
 	"net"
 	"net/http"
@@ -77,13 +76,13 @@ func (c *heldConn) SyscallConn() (syscall.RawConn, error) {
 	return nil, errors.ErrUnsupported
 }
 
-// hidesHijacker reports whether w can be hijacked only by unwrapping it, as
-// http.ResponseController does. That would go around a Watch.
-func hidesHijacker(w http.ResponseWriter) bool {
-	for depth := 0; ; depth++ {
+// canHijack also looks beneath w, as http.ResponseController does. A handler that had
+// to do so itself would go around the Watch.
+func canHijack(w http.ResponseWriter) bool {
+	for {
 		switch next := w.(type) {
 		case http.Hijacker:
-			return depth > 0
+			return true
 		case interface{ Unwrap() http.ResponseWriter }:
 			w = next.Unwrap()
 		default:
@@ -91,14 +90,3 @@ func hidesHijacker(w http.ResponseWriter) bool {
 		}
 	}
 }
-
-// controlled brings such a writer's Hijack to the front.
-type controlled struct{ http.ResponseWriter }
-
-func (w controlled) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	return http.NewResponseController(w.ResponseWriter).Hijack()
-}
-
-func (w controlled) Flush()                      { _ = w.FlushError() } // a Flusher has no way to tell
-func (w controlled) FlushError() error           { return http.NewResponseController(w.ResponseWriter).Flush() }
-func (w controlled) Unwrap() http.ResponseWriter { return w.ResponseWriter }

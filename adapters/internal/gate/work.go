@@ -37,13 +37,16 @@ func Decision(ctx context.Context) (core.Decision, bool) {
 // Leave returns the request that outer middleware should see after the handler:
 // inner, with what has been added to it, unless its context ends with the ticket.
 func Leave(outer, inner *http.Request) *http.Request {
-	// Tracing reads the first from the original, and the server removes the
-	// second's temporary files only if it finds them there.
-	outer.Pattern, outer.MultipartForm = inner.Pattern, inner.MultipartForm
-	if inner.Context().Done() != outer.Context().Done() {
+	if copyBack(outer, inner); inner.Context().Done() != outer.Context().Done() {
 		return outer
 	}
 	return inner
+}
+
+// Tracing reads the pattern from the original request, and the server removes a
+// form's temporary files only if it finds them there.
+func copyBack(outer, inner *http.Request) {
+	outer.Pattern, outer.MultipartForm = inner.Pattern, inner.MultipartForm
 }
 
 // Work is an allowed request in the terms of one framework.
