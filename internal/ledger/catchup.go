@@ -79,7 +79,7 @@ func (s *shared) paymentFor(ch *store.Charge) (*payment, error) {
 			s.payAfter(payInterval)
 			return nil, errOwed // the payer finds out when the store is back
 		}
-		p := newPayment(s.opFor(e), now)
+		p := newPayment(s.opFor(e), s.book.pageOf(e.key), now)
 		if s.claim(p, e, now); len(p.charges) > 0 {
 			go s.send(p) // it must go on if the caller leaves
 			return p, nil

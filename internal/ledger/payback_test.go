@@ -122,6 +122,20 @@ func TestAnEmptyStoreIsRefilled(t *testing.T) {
 	})
 }
 
+func TestAPaymentThatARestartOvertakesIsCountedOnce(t *testing.T) {
+	eachLimit(t, 100, 300*day, func(t *testing.T, l store.Limit) {
+		withFleet(t, 3, store.Charge{Limit: l}, func(t *testing.T, f fleet) {
+			f[0].link.lag = 2 * time.Second
+			f.passes("k", 10)
+			f.fail(refusing, time.Second)
+			equal(t, "admitted", f.passes("k", 5), 15)
+			f[0].link.restart()
+			time.Sleep(10 * time.Second)
+			equal(t, "counted", f.used("k"), 45)
+		})
+	})
+}
+
 func TestRestoredUsageLeavesAtItsOwnTime(t *testing.T) {
 	withFleet(t, 1, store.Charge{Limit: store.SlidingWindow(10, time.Minute)}, func(t *testing.T, f fleet) {
 		f[0].passes("k", 4)

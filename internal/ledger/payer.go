@@ -137,7 +137,7 @@ func (s *shared) claimPage(p *page, most int, now float64) (payments []*payment)
 		op := s.opFor(e)
 		i := slices.IndexFunc(payments, func(p *payment) bool { return p.op == op })
 		if i < 0 {
-			i, payments = len(payments), append(payments, newPayment(op, now))
+			i, payments = len(payments), append(payments, newPayment(op, p, now))
 		}
 		s.claim(payments[i], e, now)
 	}

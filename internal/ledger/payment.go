@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/weir/weir/internal/asof"
 	"github.com/weir/weir/store"
 )
 
@@ -16,6 +17,7 @@ type payment struct {
 	charges []store.Charge
 	items   []item // one for each charge
 	sent    float64
+	lostAt  float64 // the page's, when op was chosen
 
 	done chan struct{} // closed when the call has returned, if only with a doubt
 	err  error
@@ -26,8 +28,8 @@ type item struct {
 	until, amount float64 // the mark, and what is paid of it
 }
 
-func newPayment(op store.Op, now float64) *payment {
-	return &payment{op: op, sent: now, done: make(chan struct{})}
+func newPayment(op store.Op, of *page, now float64) *payment {
+	return &payment{op: op, sent: now, lostAt: of.lostAt, done: make(chan struct{})}
 }
 
 // isDue reports whether the store is behind e, or a payment for e is under way.
@@ -167,7 +169,9 @@ func (e *entry) unpay(until, amount, now float64) {
 
 // send makes the payment, and reports whether the store answered.
 func (s *shared) send(p *payment) bool {
-	ctx := context.Background()
+	// It must fail if the store has found a later loss. Its answer would be taken for one
+	// from before that, and what others have paid since would be restored on top.
+	ctx := asof.With(context.Background(), s.clock.Start.Add(duration(p.lostAt)))
 	defer close(p.done)
 	if p.err = s.probe(ctx, p.charges[0]); p.err == nil {
 		p.err = s.call(ctx, p.op, p.charges)

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir/weir/internal/asof"
 	"github.com/weir/weir/store"
 	"github.com/weir/weir/store/memstore"
 )
@@ -146,6 +147,7 @@ const (
 type link struct {
 	*server
 	latency func() time.Duration
+	lag     time.Duration // before a Settle begins, as in a process that is short of CPU
 
 	// heard, if set, gets each answer that reaches the instance.
 	heard func(op store.Op, ch store.Charge)
@@ -199,6 +201,9 @@ func (d *doubt) Then(f func([]store.Charge)) {
 }
 
 func (l *link) ApplyWithin(ctx context.Context, timeout time.Duration, op store.Op, charges []store.Charge) error {
+	if op == store.Settle {
+		time.Sleep(l.lag)
+	}
 	f, left := l.present()
 	if f == refusing {
 		return errRefused
@@ -213,7 +218,7 @@ func (l *link) ApplyWithin(ctx context.Context, timeout time.Duration, op store.
 	}
 	go func() {
 		defer close(d.done)
-		if err := l.travel(f, left, timeout, op, d.charges); err != nil {
+		if err := l.travel(asof.Time(ctx), f, left, timeout, op, d.charges); err != nil {
 			for i := range d.charges {
 				d.charges[i].Err = err
 			}
@@ -238,8 +243,7 @@ func (l *link) ApplyWithin(ctx context.Context, timeout time.Duration, op store.
 }
 
 // travel takes a call to the server and back.
-func (l *link) travel(f fault, left, timeout time.Duration, op store.Op, charges []store.Charge) error {
-	begun := time.Now()
+func (l *link) travel(begun time.Time, f fault, left, timeout time.Duration, op store.Op, charges []store.Charge) error {
 	time.Sleep(l.latency())
 	if f == stalled || f == losesRequest {
 		time.Sleep(left)

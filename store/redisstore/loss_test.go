@@ -9,6 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/weir/weir/internal/asof"
 	"github.com/weir/weir/internal/redistest"
 	"github.com/weir/weir/store"
 	"github.com/weir/weir/store/redisstore"
@@ -50,6 +51,9 @@ func TestALossIsFoundBeforeTheBatchRuns(t *testing.T) {
 		err := s.ApplyWithin(t.Context(), patience, store.Take, []store.Charge{ch})
 		if at := s.LostAt(store.DigestOf("ann")); !errors.Is(err, store.ErrLost) || at.Before(before) || !s.Healthy() {
 			t.Errorf("%s: %v; lost at %v; healthy: %v", name, err, at, s.Healthy())
+		}
+		if err := s.ApplyWithin(asof.With(t.Context(), before), patience, store.Take, []store.Charge{ch}); !errors.Is(err, store.ErrLost) {
+			t.Errorf("%s: a call that was begun before the loss: %v", name, err)
 		}
 		if takes(t, s, patience, ch); used(t, s, ch) != left+1 {
 			t.Errorf("%s: %d are counted, want %d", name, used(t, s, ch), left+1)

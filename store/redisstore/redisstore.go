@@ -23,6 +23,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/weir/weir/internal/asof"
 	"github.com/weir/weir/store"
 )
 
@@ -122,7 +123,7 @@ func (s *Store) ApplyWithin(ctx context.Context, timeout time.Duration, op store
 	if decides(op) && s.timeout.Load() != int64(timeout) {
 		s.timeout.Store(int64(timeout))
 	}
-	return s.apply(request{ctx: ctx, timeout: timeout, op: op, begun: time.Now()}, charges)
+	return s.apply(request{ctx: ctx, timeout: timeout, op: op, begun: asof.Time(ctx)}, charges)
 }
 
 // LostAt implements [store.Recoverable].
