@@ -15,7 +15,14 @@ import (
 func IP() Func {
 	w := &headerWatch{mistake: proxyIgnored}
 	return described(ready.Description{Kind: ready.Address}, func(r Request) string {
-		ip, text := peer(r)
+		var ip netip.Addr
+		var text string
+		if addr := r.state().HTTP.RemoteAddr; addr != "" && addr[0] == '[' && request.View(r).IPv6Bits() <= keytext.NetworkBits {
+			ip = keytext.ParseNetwork(addr)
+		}
+		if !ip.IsValid() {
+			ip, text = peer(r)
+		}
 		w.checkPeer(r, ip)
 		return addressKey(r, ip, text)
 	})

@@ -129,7 +129,10 @@ func appendAddress(buf []byte, ip netip.Addr, ipv6Bits int) []byte {
 	if ip.Is4() || ipv6Bits >= 128 || nat64.Contains(ip) || nat64Local.Contains(ip) {
 		return ip.AppendTo(buf)
 	}
-	return netip.PrefixFrom(ip, cmp.Or(ipv6Bits, defaultIPv6Bits)).Masked().AppendTo(buf)
+	if ipv6Bits <= NetworkBits {
+		return appendNetwork(buf, ip, cmp.Or(ipv6Bits, defaultIPv6Bits))
+	}
+	return netip.PrefixFrom(ip, ipv6Bits).Masked().AppendTo(buf)
 }
 
 // IsLocal reports whether ip is private, loopback or link-local.
