@@ -12,8 +12,16 @@ type header struct{ *fasthttp.ResponseHeader }
 
 func headerOf(c fiber.Ctx) header { return header{&c.Response().Header} }
 
-// Get returns text that is valid until the header is next changed.
-func (h header) Get(name string) string { return asString(h.Peek(name)) }
+// Get returns text that is valid until the header is next changed. Peek would
+// spell the name anew, which is a tenth of a request's time.
+func (h header) Get(name string) string {
+	for written, value := range h.All() {
+		if string(written) == name {
+			return asString(value)
+		}
+	}
+	return ""
+}
 
 func (h header) Set(name, value string) { h.SetCanonical(asBytes(name), asBytes(value)) }
 

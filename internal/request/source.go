@@ -48,7 +48,7 @@ const (
 // Context returns the context of a request, which may be Foreign.
 func Context(r *http.Request, router Router) context.Context {
 	if r == Foreign {
-		return router.(Source).Context()
+		return sourceOf(router).Context()
 	}
 	return r.Context()
 }
@@ -57,7 +57,11 @@ func Context(r *http.Request, router Router) context.Context {
 func (s *State) IsForeign() bool { return s.HTTP == Foreign }
 
 // Source returns that of a foreign request.
-func (s *State) Source() Source { return s.Router.(Source) }
+func (s *State) Source() Source { return sourceOf(s.Router) }
+
+// sourceOf goes by way of any. A Router that was converted from another interface has
+// no hash for the runtime's cache of assertions, which can then miss on every request.
+func sourceOf(router Router) Source { return any(router).(Source) }
 
 // Method returns the request's method. Empty means GET.
 func (s *State) Method() string {

@@ -24,6 +24,9 @@ type ForeignHeader interface {
 	SetStanding(values *[3]string)
 }
 
+// foreign goes by way of any, for the reason that request.sourceOf does.
+func foreign(h Header) ForeignHeader { return any(h).(ForeignHeader) }
+
 // The functions below go straight to an http.Header's map, since its methods
 // would spell each name anew and allocate each value.
 
@@ -31,7 +34,7 @@ func isEmpty(h Header) bool {
 	if m, ok := h.(http.Header); ok {
 		return len(m) == 0
 	}
-	return h.(ForeignHeader).IsEmpty()
+	return foreign(h).IsEmpty()
 }
 
 // only returns a header's value, or "" if it has none or several.

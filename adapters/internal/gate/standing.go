@@ -138,7 +138,7 @@ func setValues(h Header, values *[3]string, limit, remaining, reset string) {
 	if m, ok := h.(http.Header); ok {
 		m[limitHeader], m[remainingHeader], m[resetHeader] = values[0:1:1], values[1:2:2], values[2:3:3]
 	} else {
-		h.(ForeignHeader).SetStanding(values)
+		foreign(h).SetStanding(values)
 	}
 }
 
