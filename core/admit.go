@@ -69,11 +69,12 @@ func (p *Policy) Admit(r *http.Request, router keyfunc.Router, adm *Admission) e
 		}
 		a.paid = nil
 	}
-	if !adm.Decision.Allowed {
+	switch {
+	case !adm.Decision.Allowed:
 		work.NoteRefusal(ctx)
-	} else if adm.Ends && len(a.guards) == 1 && a.guarded[0].Breaker == nil && !a.slotted && !a.settles {
+	case adm.Ends && len(a.guards) == 1 && a.guarded[0].Breaker == nil && !a.slotted && !a.settles:
 		adm.pass = a.guards[0].Pass
-	} else if a.needsEnd() {
+	case a.needsEnd():
 		adm.Ticket = p.newTicket(ctx, a, adm)
 	}
 	p.limiter.end(a)

@@ -1,8 +1,6 @@
 package core
 
 import (
-	"time"
-
 	"github.com/weir/weir/internal/limitset"
 	"github.com/weir/weir/store"
 )
@@ -10,17 +8,12 @@ import (
 // describe turns the store's results into a decision.
 func (a *attempt) describe(d *Decision) {
 	d.Allowed, d.Degraded = true, a.Degraded
-	if a.described = a.decisive(nil); a.described < 0 {
+	if a.described = a.Decisive(nil); a.described < 0 {
 		return
 	}
 	ch := &a.Charges[a.described]
-	if d.describe(ch); d.Allowed {
-		return
-	}
-	for j := range a.Charges { // a later limit of the rule may have started a ban
-		if other := &a.Charges[j]; other.Verdict == store.Banned && other.Rule == ch.Rule && ch.Verdict != store.Never {
-			d.Reason = Banned
-		}
+	if d.describe(ch); !d.Allowed && ch.Verdict != store.Never && a.Bans(ch.Rule) { // a later limit may have started it
+		d.Reason = Banned
 	}
 }
 
@@ -29,43 +22,14 @@ func (d *Decision) describe(ch *store.Charge) {
 	d.Limit, d.Remaining, d.RetryAfter, d.ResetAfter = ch.Granted().Capacity(), ch.Remaining, ch.RetryAfter, ch.ResetAfter
 }
 
-// decisive returns the index of the charge that the decision describes, or -1. If among
-// is not nil, it picks from those charges alone.
-func (a *attempt) decisive(among func(i int) bool) int {
-	best := -1
-	for i := range a.Charges {
-		ch := &a.Charges[i]
-		if ch.DryRun || !a.Lines[i].Answered() || among != nil && !among(i) ||
-			limitset.IsUnlimited(ch.Limit) && ch.Verdict == store.Fits {
-			continue
-		}
-		if best < 0 || limitset.Tighter(ch, &a.Charges[best]) {
-			best = i
-		}
-	}
-	return best
-}
-
-// show picks the limit for the response's headers. A refusal shows a limit that refused,
-// or none. Otherwise requests come before any other unit, so that the unit does not change.
+// show picks the limit for the response's headers.
 func (a *attempt) show(c *Call, adm *Admission) {
-	d, i := &adm.Decision, a.described
-	if d.Reason.isGuards() || d.Rule == "" {
+	if d := &adm.Decision; d.Reason.isGuards() || d.Rule == "" {
 		return
 	}
-	shown := func(i int) bool { return !a.lines[i].rule.Hidden }
-	if !shown(i) {
-		i = a.decisive(shown)
+	if i := a.Shown(a.described, func(i int) bool { return !a.lines[i].rule.Hidden }, func(i int) bool { return a.isMetered(i, c) }); i >= 0 {
+		a.standing(i, c, &adm.Shown)
 	}
-	if i < 0 || !d.Allowed && a.Charges[i].Verdict == store.Fits {
-		return
-	}
-	if d.Allowed && a.isMetered(i, c) {
-		if j := a.decisive(func(j int) bool { return shown(j) && !a.isMetered(j, c) && limitset.IsRate(a.Charges[j].Limit) }); j >= 0 {
-			i = j
-		}
-	}
-	a.standing(i, c, &adm.Shown)
 }
 
 func (a *attempt) isMetered(i int, c *Call) bool {
@@ -86,26 +50,14 @@ func (a *attempt) standings(list []Standing, c *Call, all bool) []Standing {
 
 func (a *attempt) standing(i int, c *Call, s *Standing) {
 	s.describe(&a.Charges[i], a.Degraded)
-	s.Metered = a.isMetered(i, c)
-	for j := i - 1; j >= 0 && a.lines[j].rule == a.lines[i].rule; j-- {
-		s.Index++
-	}
+	s.Metered, s.Index = a.isMetered(i, c), a.Rank(i)
 }
 
 func (s *Standing) describe(ch *store.Charge, degraded bool) {
-	now := ch.UnixMicro
-	if now == 0 {
-		if now = time.Now().UnixMicro(); ch.Taken && !ch.DryRun {
-			now -= ch.Delay.Microseconds() // it has waited for its turn since
-		}
-	}
 	s.Rule, s.Limit, s.Remaining = ch.Rule, ch.Granted(), ch.Remaining
-	s.RetryAfter, s.ResetAfter = ch.RetryAfter, ch.ResetAfter
-	s.ResetUnix = (now + ch.ResetAfter.Microseconds() + 999_999) / 1e6
+	s.RetryAfter, s.ResetAfter, s.ResetUnix = ch.RetryAfter, ch.ResetAfter, limitset.ResetUnix(ch)
 	if ch.PeriodEnd != 0 {
-		if s.Used, s.Credit = ch.Used, ch.Credit; ch.BanLeft < ch.ResetAfter {
-			s.ResetUnix = (ch.PeriodEnd + 999_999) / 1e6 // whatever this machine's clock says
-		}
+		s.Used, s.Credit = ch.Used, ch.Credit
 	}
 	s.Banned, s.Degraded = ch.BanLeft > 0, degraded
 }

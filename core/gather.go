@@ -119,8 +119,6 @@ func (c *Call) costOf(r *rule) (cost int, stated bool) {
 	return 1, false
 }
 
-func givesSlots(l Limit) bool { return limitset.IsConcurrent(l) && l.Count() > 0 }
-
 var errNeedsAcquire = errors.New("a Concurrent limit, a Breaker or an overload rule must learn when the work ends; call Acquire or Do, not Allow or Wait")
 
 func (a *attempt) addRule(ctx context.Context, r *rule, c *Call, req *request.State) error {
@@ -164,7 +162,7 @@ func (a *attempt) addRule(ctx context.Context, r *rule, c *Call, req *request.St
 		}
 	}
 	limits := a.limitsFor(r, s, key, c.Plan, req, acct)
-	if a.mode&(canFinish|peeks) == 0 && slices.ContainsFunc(limits, givesSlots) {
+	if a.mode&(canFinish|peeks) == 0 && slices.ContainsFunc(limits, limitset.GivesSlots) {
 		if s.dryRun {
 			return nil
 		}
@@ -173,7 +171,7 @@ func (a *attempt) addRule(ctx context.Context, r *rule, c *Call, req *request.St
 		}
 		// An operator's change must not turn every call into an error.
 		r.log.Once(rulelog.SlotsWithoutEnd)
-		if limits = slices.DeleteFunc(slices.Clone(limits), givesSlots); len(limits) == 0 {
+		if limits = slices.DeleteFunc(slices.Clone(limits), limitset.GivesSlots); len(limits) == 0 {
 			limits = r.Limits
 		}
 	}

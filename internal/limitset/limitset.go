@@ -94,6 +94,9 @@ func Tighter(a, b *store.Charge) bool {
 	return moreA < moreB || moreA == moreB && a.ResetAfter > b.ResetAfter
 }
 
+// GivesSlots reports whether l is a Concurrent limit that admits anybody.
+func GivesSlots(l store.Limit) bool { return IsConcurrent(l) && l.Count() > 0 }
+
 // RequestsLeft returns how many more requests like ch's would fit.
 func RequestsLeft(ch *store.Charge) int {
 	if ch.Cost <= 1 || IsConcurrent(ch.Limit) {
