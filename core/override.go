@@ -34,21 +34,29 @@ type Override struct {
 // that a block replaces comes back when that ends or is cleared. An override is in force here
 // on return, and on other instances within a second. While a shared store is down, it fails.
 func (l *Limiter) Override(ctx context.Context, o Override) error {
-	r, entry, err := l.target(o, true)
+	r, entry, err := l.checkOverride(o)
 	if err != nil {
 		return err
-	}
-	if o.For != 0 && o.For < minSpan {
-		return ruleError(o.Rule, fmt.Errorf("an override's For must be 0 (until cleared) or at least %v, got %v", minSpan, o.For))
-	}
-	if err := r.validateLimits(o.Limits); err != nil {
-		return ruleError(o.Rule, err)
 	}
 	r.warnOfNoEffect(o)
 	if entry.Limits, entry.Name = o.Limits, r.accounts.NameOf(ctx, r.keyOf(&Call{Key: o.Key}, nil)); o.For > 0 {
 		entry.Expires = time.Now().Add(o.For)
 	}
 	return unpublished(l.overrides.Set(ctx, entry))
+}
+
+func (l *Limiter) checkOverride(o Override) (*rule, *overrides.Entry, error) {
+	r, entry, err := l.target(o, true)
+	if err != nil {
+		return nil, nil, err
+	}
+	if o.For != 0 && o.For < minSpan {
+		err = fmt.Errorf("an override's For must be 0 (until cleared) or at least %v, got %v", minSpan, o.For)
+	}
+	if err = cmp.Or(err, r.validateLimits(o.Limits)); err != nil {
+		return nil, nil, ruleError(o.Rule, err)
+	}
+	return r, entry, nil
 }
 
 // warnOfNoEffect logs an override that may well change nothing. It is no error,

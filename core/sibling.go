@@ -49,7 +49,12 @@ func (l inside) Rule(name string) (sibling.Rule, error) {
 	if err != nil {
 		return sibling.Rule{}, err
 	}
-	return sibling.Rule{About: &r.about, Accounts: r.accounts, Keys: r.settings.Load().keys, Check: r.validateLimits, Plans: r.Plan != nil, LimitsFor: r.LimitsFor != nil}, nil
+	return sibling.Rule{About: &r.about, Accounts: r.accounts, Keys: r.settings.Load().keys, Plans: r.Plan != nil, LimitsFor: r.LimitsFor != nil}, nil
+}
+
+func (l inside) CheckOverride(o any) error {
+	_, _, err := l.checkOverride(o.(Override))
+	return err
 }
 
 func (l inside) ReloadFailed(err error) {

@@ -2,6 +2,9 @@ package account
 
 import "context"
 
+// MaxNameBytes is how much of an account's Name is kept beside a key.
+const MaxNameBytes = 256
+
 type givenKey struct{}
 
 // With has a look-up or a credit take a for the key's account, and not ask the rule.
@@ -25,5 +28,5 @@ func (s *Source) NameOf(ctx context.Context, key string) string {
 		return ""
 	}
 	a, _ := s.Ask(ctx, key) // logged there
-	return a.Name
+	return a.Name[:min(len(a.Name), MaxNameBytes)]
 }

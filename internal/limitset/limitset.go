@@ -28,6 +28,11 @@ func IsQuota(l store.Limit) bool { return l.Algorithm() == store.AlgCalendar }
 // IsRate reports whether l counts cost over time.
 func IsRate(l store.Limit) bool { return l.Window() > 0 }
 
+// ShareCounter reports whether a key's usage of the one limit counts for the other.
+func ShareCounter(a, b store.Limit) bool {
+	return a.Algorithm() == b.Algorithm() && micros.Of(a.Window()) == micros.Of(b.Window())
+}
+
 // Check returns what is wrong with a list of limits for one rule, which may settle its costs.
 func Check(limits []store.Limit, settles bool) error {
 	if len(limits) == 0 {
@@ -50,7 +55,7 @@ func Check(limits []store.Limit, settles bool) error {
 			if IsLeaky(l) && IsLeaky(other) {
 				return fmt.Errorf("%v and %v are both leaky buckets, and a request can wait in one queue only; keep one", other, l)
 			}
-			if l.Algorithm() == other.Algorithm() && micros.Of(l.Window()) == micros.Of(other.Window()) {
+			if ShareCounter(l, other) {
 				return fmt.Errorf("%v and %v would share a counter, having the same algorithm and window; keep the lower", other, l)
 			}
 		}

@@ -50,8 +50,11 @@ type Covered struct {
 }
 
 // Blocks reports whether e refuses every request.
-func (e *Entry) Blocks() bool {
-	return slices.ContainsFunc(e.Limits, func(l store.Limit) bool { return l.Count() == 0 && l.Algorithm() != store.AlgUnlimited })
+func (e *Entry) Blocks() bool { return Blocks(e.Limits) }
+
+// Blocks reports whether limits refuse every request.
+func Blocks(limits []store.Limit) bool {
+	return slices.ContainsFunc(limits, func(l store.Limit) bool { return l.Count() == 0 && l.Algorithm() != store.AlgUnlimited })
 }
 
 // Covers returns the override under e, or nil.

@@ -94,6 +94,21 @@ func (t *Table) Live() map[string]*Entry {
 	return live
 }
 
+// Wide returns a rule's overrides in force by plan, with that for all keys under "".
+func (t *Table) Wide(rule string) map[string]*Entry {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	wide := map[string]*Entry{}
+	if set := t.sets[rule]; set != nil && set.plans.Load() != nil {
+		for plan, e := range *set.plans.Load() {
+			if e = e.inForce(); e != nil {
+				wide[plan] = e
+			}
+		}
+	}
+	return wide
+}
+
 // Find returns the override in force that has an ID, or nil.
 func (t *Table) Find(id string) *Entry {
 	rule, _, _ := decode(store.Record{ID: id})

@@ -2,6 +2,7 @@ package ready
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/internal/keytext"
@@ -105,4 +106,20 @@ func (d *Description) IsRoute(key string) bool {
 	}
 	spelled, ok := keytext.TypedRoute(key)
 	return ok && spelled == key
+}
+
+// WritesLike reports whether two functions would write the same client's key the same way.
+// Of free text, that can only be hoped.
+func (d Description) WritesLike(other Description) bool {
+	isText := func(k Kind) bool { return k == Opaque || k == Given || k == Text }
+	return isText(d.Kind) && isText(other.Kind) ||
+		d.Kind == other.Kind && slices.EqualFunc(d.Parts, other.Parts, Description.WritesLike)
+}
+
+// Bare returns one of the function's keys without the positions that keyfunc.First has put before it.
+func (d *Description) Bare(key string) string {
+	if i, rest, ok := keytext.CutPosition(key); ok && d.Kind == First && i < len(d.Parts) && !keytext.IsStandIn(key) {
+		return d.Parts[i].Bare(rest)
+	}
+	return key
 }

@@ -12,7 +12,6 @@ type Rule struct {
 	About    *ready.Description       // of its key function
 	Accounts *account.Source          // nil if it has none
 	Keys     map[string][]store.Limit // from the Config; not to be changed
-	Check    func([]store.Limit) error
 
 	Plans, LimitsFor bool // it has the function Plan, or LimitsFor
 }
@@ -21,11 +20,16 @@ type Rule struct {
 func (r Rule) Key(text string) (key, shown string) {
 	counted := r.About.Counted(text)
 	key = keytext.Bounded(counted)
-	if shown = key; !r.About.IsRoute(key) {
-		shown = keytext.Shorten(key)
-	}
-	if r.Accounts != nil && text != "" {
+	if shown = r.Shown(key); r.Accounts != nil && text != "" {
 		key = counted // a stand-in would find no account
 	}
 	return key, shown
+}
+
+// Shown returns a key that the rule counts, as it may be shown.
+func (r Rule) Shown(key string) string {
+	if r.About.IsRoute(key) {
+		return key
+	}
+	return keytext.Shorten(key)
 }

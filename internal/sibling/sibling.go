@@ -32,6 +32,9 @@ type Limiter interface {
 	Hooks() *watch.Hooks
 	Overrides() *overrides.Table
 
+	// CheckOverride returns what is wrong with a core.Override, and sets nothing.
+	CheckOverride(o any) error
+
 	// Board returns the store if it is a [store.Board], and false once the limiter is closed.
 	Board() (board store.Board, open bool)
 

@@ -24,9 +24,9 @@ var calls = map[string]call{
 	"lookup":    post((*dashboard).lookup, "rule", "key", "handle", "plan"),
 	"reset":     post((*dashboard).reset, "rule", "key", "handle"),
 	"credit":    post((*dashboard).credit, "rule", "key", "handle", "amount", "id"),
-	"block":     post((*dashboard).block, "rule", "key", "handle", "plan", "all_keys", "for", "confirm"),
-	"override":  post((*dashboard).override, "rule", "key", "handle", "plan", "all_keys", "limits", "for", "confirm"),
-	"clear":     post((*dashboard).clear, "rule", "key", "handle", "plan", "all_keys", "id"),
+	"block":     post((*dashboard).block, "rule", "key", "handle", "plan", "all_keys", "for", "confirm", "preview"),
+	"override":  post((*dashboard).override, "rule", "key", "handle", "plan", "all_keys", "limits", "for", "confirm", "preview"),
+	"clear":     post((*dashboard).clear, "rule", "key", "handle", "plan", "all_keys", "id", "revision"),
 }
 
 func get[T any](answer func(*dashboard, *http.Request) (T, error)) call {
@@ -77,13 +77,15 @@ func fail(status int, format string, args ...any) error {
 }
 
 func writeError(w http.ResponseWriter, err error) {
-	status := http.StatusBadRequest
+	status, body := http.StatusBadRequest, map[string]string{"error": strings.TrimPrefix(err.Error(), "weir: ")}
 	if known, ok := errors.AsType[statusError](err); ok {
 		status = known.status
+	} else if outage, ok := errors.AsType[outageError](err); ok {
+		status, body["outcome"], body["cause"] = http.StatusServiceUnavailable, outage.outcome, outage.cause.Error()
 	} else if errors.Is(err, core.ErrUnavailable) {
-		status = http.StatusServiceUnavailable
+		status, body["error"], body["cause"] = http.StatusServiceUnavailable, "the store is unavailable", err.Error()
 	}
-	writeJSON(w, status, map[string]string{"error": strings.TrimPrefix(err.Error(), "weir: ")})
+	writeJSON(w, status, body)
 }
 
 func writeJSON(w http.ResponseWriter, status int, body any) {

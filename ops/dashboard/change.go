@@ -1,16 +1,14 @@
 package dashboard
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/weir/weir/core"
-	"github.com/weir/weir/internal/sibling"
 	"github.com/weir/weir/store"
 )
 
@@ -22,6 +20,12 @@ type change struct {
 	Amount *int         `json:"amount,omitempty"`
 	For    string       `json:"for,omitempty"`
 	Found  *bool        `json:"found,omitempty"` // there was something to reset or clear
+
+	Back     *overrideView `json:"back,omitempty"` // the override that a cleared block had covered
+	Warnings []string      `json:"warnings,omitempty"`
+	Preview  bool          `json:"preview,omitempty"` // nothing was changed
+
+	caution string // if it is not simply safe to repeat
 }
 
 // A target says whom a change or an override is for.
@@ -38,10 +42,11 @@ func (d *dashboard) reset(r *http.Request, in input) (change, error) {
 		return change{}, err
 	}
 	c := change{Action: "reset", target: target{Rule: in.Rule, Key: s.shown, AllKeys: !s.rule.Keyed}, Found: new(bool)}
-	return c, d.apply(r, c, func(ctx context.Context) (err error) {
+	err = d.apply(r.Context(), r.RemoteAddr, &c, func(ctx context.Context) (err error) {
 		*c.Found, err = d.lim.Reset(ctx, in.Rule, s.key)
 		return err
 	})
+	return c, err
 }
 
 func (d *dashboard) block(r *http.Request, in input) (change, error) {
@@ -67,19 +72,32 @@ func (d *dashboard) override(r *http.Request, in input) (change, error) {
 }
 
 func (d *dashboard) set(r *http.Request, action string, in input, limits []core.Limit) (change, error) {
-	o, whom, err := d.overrideFor(in)
+	s, o, err := d.overrideFor(in)
 	if err != nil {
 		return change{}, err
 	}
 	if o.For, err = parseFor(in.For); err != nil {
 		return change{}, err
 	}
-	if o.Key == "" && !in.Confirm {
-		return change{}, fail(http.StatusConflict, `this changes rule %q for many clients at once; if that is meant, add "confirm":true`, in.Rule)
-	}
 	o.Limits = limits
-	c := change{Action: action, target: whom, Limits: limits, For: in.For}
-	return c, d.apply(r, c, func(ctx context.Context) error { return d.lim.Override(ctx, o) })
+	if err := d.inside.CheckOverride(o); err != nil { // before any question is asked
+		return change{}, err
+	}
+	c := change{
+		Action: action, target: target{in.Rule, s.shown, o.Plan, o.AllKeys}, Limits: limits, For: in.For,
+		Warnings: d.warningsOf(s, o), Preview: in.Preview,
+	}
+	switch {
+	case in.Preview:
+		return c, nil
+	case o.Key == "" && !in.Confirm:
+		question := fmt.Sprintf(`this changes rule %q for many clients at once; if that is meant, add "confirm":true`, in.Rule)
+		if c.Warnings != nil {
+			question += ". " + strings.Join(c.Warnings, " ")
+		}
+		return change{}, fail(http.StatusConflict, "%s", question)
+	}
+	return c, d.apply(s.context(r), r.RemoteAddr, &c, func(ctx context.Context) error { return d.lim.Override(ctx, o) })
 }
 
 func parseFor(text string) (time.Duration, error) {
@@ -96,68 +114,15 @@ func parseFor(text string) (time.Duration, error) {
 	return span, nil
 }
 
-func (d *dashboard) clear(r *http.Request, in input) (change, error) {
-	if in.ID != "" {
-		return d.clearByID(r, in)
-	}
-	o, whom, err := d.overrideFor(in)
-	if err != nil {
-		return change{}, err
-	}
-	c := change{Action: "clear", target: whom, Found: new(indexOf(d.lim.Overrides()).find(whom) != nil)}
-	return c, d.apply(r, c, func(ctx context.Context) error { return d.lim.ClearOverride(ctx, o) })
-}
-
-func (d *dashboard) clearByID(r *http.Request, in input) (change, error) {
-	if in.Rule+in.Key+in.Handle+in.Plan != "" || in.AllKeys {
-		return change{}, errors.New(`"id" names an override by itself; leave the other fields out`)
-	}
-	active := d.lim.Overrides()
-	i := slices.IndexFunc(active, func(o core.ActiveOverride) bool { return o.ID == in.ID })
-	if i < 0 {
-		return change{}, fail(http.StatusNotFound, "no override has that id; it may have expired or been cleared")
-	}
-	c := change{Action: "clear", target: targetOf(active[i]), Found: new(true)}
-	return c, d.apply(r, c, active[i].Clear)
-}
-
 // overrideFor returns an override that says no more than whom it is for.
-func (d *dashboard) overrideFor(in input) (core.Override, target, error) {
+func (d *dashboard) overrideFor(in input) (subject, core.Override, error) {
 	s, err := d.subjectOf(in)
 	if err != nil {
-		return core.Override{}, target{}, err
+		return s, core.Override{}, err
 	}
 	o := core.Override{Rule: in.Rule, Key: s.key, Plan: in.Plan, AllKeys: in.AllKeys || !s.rule.Keyed && in.Plan == ""}
 	if hasKey, hasPlan := o.Key != "", o.Plan != ""; hasKey && hasPlan || (hasKey || hasPlan) == o.AllKeys {
 		err = errors.New(`give exactly one of "key", "handle", "plan" and "all_keys":true`)
 	}
-	return o, target{in.Rule, s.shown, o.Plan, o.AllKeys}, err
-}
-
-// apply makes a change and logs it. The change goes on if its client leaves. One
-// that the store did not confirm is logged too, since it may have been made.
-func (d *dashboard) apply(r *http.Request, c change, do func(context.Context) error) error {
-	ctx := context.WithoutCancel(r.Context())
-	log := sibling.Of(d.lim).Logger().With("action", c.Action, "rule", c.Rule)
-	switch {
-	case c.Key != "":
-		log = log.With("key", c.Key)
-	case c.Plan != "":
-		log = log.With("plan", c.Plan)
-	default:
-		log = log.With("all_keys", true)
-	}
-	if c.Limits != nil {
-		log = log.With("limits", fmt.Sprint(c.Limits), "for", cmp.Or(c.For, "until cleared"))
-	}
-	if c.Amount != nil {
-		log = log.With("amount", *c.Amount)
-	}
-	err := do(ctx)
-	if err == nil {
-		log.InfoContext(ctx, "weir: dashboard: change made", "remote", r.RemoteAddr)
-	} else if errors.Is(err, core.ErrUnavailable) {
-		log.WarnContext(ctx, "weir: dashboard: change not confirmed by the store", "remote", r.RemoteAddr, "error", err)
-	}
-	return err
+	return s, o, err
 }

@@ -3,31 +3,27 @@
 //
 //	mux.Handle("/limits/", dashboard.New(lim, dashboard.Token(token)))
 //
-// Counts, charts and the most refused keys are those of the instance that
-// answers. With a shared store, lookups, resets and overrides are the fleet's.
+// With Redis, every instance shows and changes the whole fleet.
 // docs/operations.md describes the API.
 package dashboard
 
 import (
-	"fmt"
 	"net/http"
-	"os"
 	"path"
 	"strings"
-	"time"
-	"weak"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/sibling"
+	"github.com/weir/weir/ops/internal/figures"
 )
 
 type dashboard struct {
 	lim       *core.Limiter
 	authorize func(*http.Request) bool
 	origins   http.CrossOriginProtection
-	instance  string
-	handles   *sealer
-	history   *history
-	refused   *refusedKeys
+	inside    sibling.Limiter
+	figures   *figures.Recorder
+	sealer    *sealer
 }
 
 // New returns the dashboard of lim. It may be mounted under any path, with or
@@ -36,8 +32,8 @@ type dashboard struct {
 // Every request must pass authorize, and one that does may change any limit.
 // [Token] is a ready function for it. New panics if either argument is nil.
 //
-// The dashboard records from now on, so make it at start-up. It needs no Close:
-// it stops when it has been garbage collected.
+// The dashboard records from now on, so make it at start-up, on every instance
+// that it is to cover. It needs no Close: it ends with the limiter.
 func New(lim *core.Limiter, authorize func(*http.Request) bool) http.Handler {
 	if lim == nil {
 		panic("weir: dashboard.New got a nil limiter; pass the one from core.New")
@@ -45,27 +41,7 @@ func New(lim *core.Limiter, authorize func(*http.Request) bool) http.Handler {
 	if authorize == nil {
 		panic("weir: dashboard.New needs a function that authorises requests, such as dashboard.Token(token)")
 	}
-	host, _ := os.Hostname() // the process id will do without it
-	d := &dashboard{
-		lim: lim, authorize: authorize, instance: fmt.Sprintf("%s/%d", host, os.Getpid()),
-		handles: newSealer(), history: newHistory(lim.Stats()), refused: new(refusedKeys),
-	}
-	keepSampling(weak.Make(d), lim.OnRefusal(d.refused.add))
-	return d
-}
-
-// keepSampling holds the dashboard weakly, so that its timer and its hook end with it.
-func keepSampling(ref weak.Pointer[dashboard], unhook func()) {
-	time.AfterFunc(step, func() {
-		d := ref.Value()
-		if d == nil {
-			unhook()
-			return
-		}
-		d.history.add(d.lim.Stats())
-		d.refused.age()
-		keepSampling(ref, unhook)
-	})
+	return &dashboard{lim: lim, authorize: authorize, inside: sibling.Of(lim), figures: figures.Of(lim), sealer: newSealer()}
 }
 
 func (d *dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {

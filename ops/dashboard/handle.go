@@ -1,59 +1,68 @@
 package dashboard
 
 import (
-	"bytes"
-	"crypto/aes"
-	"crypto/cipher"
-	"crypto/hmac"
-	"crypto/rand"
-	"crypto/sha256"
 	"encoding/base64"
+	"encoding/binary"
+	"encoding/json"
+	"hash/crc32"
+	"net/http"
+
+	"github.com/weir/weir/internal/alias"
+	"github.com/weir/weir/internal/keytext"
+	"github.com/weir/weir/ops/internal/figures"
 )
 
-// A sealer turns keys into handles and back. A handle is its key, encrypted
-// under a secret that never leaves this dashboard. So it takes no memory, and
-// still works when its key has dropped out of the most refused.
-type sealer struct {
-	aead        cipher.AEAD
-	nonceSecret []byte
+// A handle stands for a key that may be a secret. It holds all that a call needs, so it takes
+// no memory and outlasts the key's place in a list. For a store with a board that is the
+// key's hash, which every instance can use. Any other store needs the key itself, sealed.
+type handle struct {
+	Rule string `json:"rule"` // whose function wrote the key
+	figures.Client
+	Sealed []byte `json:"sealed,omitempty"`
 }
 
-// padTo hides the exact length of a key.
-const padTo = 32
-
-func newSealer() *sealer {
-	secret := make([]byte, 64)
-	rand.Read(secret)
-	block, err := aes.NewCipher(secret[:32])
-	if err != nil {
-		panic(err)
+func (d *dashboard) handleOf(rule string, c figures.Client) string {
+	h := handle{Rule: rule, Client: c}
+	if board, _ := d.inside.Board(); board == nil && c.Hash != "" {
+		h.Hash, h.Sealed = "", d.sealer.seal(c.Whole)
 	}
-	aead, err := cipher.NewGCM(block)
-	if err != nil {
-		panic(err)
-	}
-	return &sealer{aead, secret[32:]}
+	data, _ := json.Marshal(h) // its limits have been checked, and nothing else can fail
+	// With a checksum, a handle that was copied badly cannot block somebody else, or nobody.
+	return base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)))
 }
 
-// seal derives its nonce from the key, so that a key always has the same handle.
-func (s *sealer) seal(key string) string {
-	plain := append([]byte(key), 1)
-	plain = append(plain, make([]byte, -len(plain)&(padTo-1))...)
-	mac := hmac.New(sha256.New, s.nonceSecret)
-	mac.Write(plain)
-	nonce := mac.Sum(nil)[:s.aead.NonceSize()]
-	return base64.RawURLEncoding.EncodeToString(s.aead.Seal(bytes.Clone(nonce), nonce, plain, nil))
+func (d *dashboard) readHandle(text string) (h handle, ok bool) {
+	data, err := base64.RawURLEncoding.DecodeString(text)
+	end := len(data) - crc32.Size
+	if err != nil || end < 0 || crc32.ChecksumIEEE(data[:end]) != binary.BigEndian.Uint32(data[end:]) ||
+		json.Unmarshal(data[:end], &h) != nil || h.Label == "" || len(h.Label) > keytext.MaxBytes {
+		return h, false
+	}
+	if h.Sealed != nil {
+		h.Whole, ok = d.sealer.open(h.Sealed)
+		return h, ok
+	}
+	board, _ := d.inside.Board()
+	return h, h.Hash == "" || board != nil
 }
 
-func (s *sealer) open(handle string) (key string, ok bool) {
-	sealed, err := base64.RawURLEncoding.DecodeString(handle)
-	n := s.aead.NonceSize()
-	if err != nil || len(sealed) < n {
-		return "", false
+// openHandle sets the key of s, which may be on another rule than the handle is from.
+func (d *dashboard) openHandle(text string, s *subject) error {
+	h, ok := d.readHandle(text)
+	if !ok {
+		return fail(http.StatusGone, "the handle is damaged, or is not from this instance or one that shares its Redis; pick the key again, or give it whole")
 	}
-	plain, err := s.aead.Open(nil, sealed[:n], sealed[n:], nil)
-	if err != nil {
-		return "", false
+	if s.key = h.Key(s.inner); h.Rule == s.rule.Name {
+		s.seen = h.Account
+		return nil
 	}
-	return string(plain[:bytes.LastIndexByte(plain, 1)]), true
+	from, err := d.inside.Rule(h.Rule)
+	switch {
+	case err == nil && from.About.WritesLike(*s.inner.About) && s.key != keytext.Global:
+		return nil
+	case err == nil && !alias.Is(s.key) && s.key != keytext.Global:
+		s.key = from.About.Bare(s.key)
+		return nil
+	}
+	return fail(http.StatusConflict, "the key was picked on rule %q, and rule %q writes its keys another way; type the key whole", h.Rule, s.rule.Name)
 }

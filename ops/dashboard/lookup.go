@@ -2,23 +2,31 @@ package dashboard
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/weir/weir/core"
+	"github.com/weir/weir/internal/account"
+	"github.com/weir/weir/internal/keytext"
+	"github.com/weir/weir/internal/limitset"
+	"github.com/weir/weir/ops/internal/figures"
 )
 
 type allowance struct {
-	Rule     string        `json:"rule"`
-	Key      string        `json:"key,omitempty"`
-	Handle   string        `json:"handle,omitempty"`
-	Plan     string        `json:"plan,omitempty"`
-	Limits   []standing    `json:"limits"`             // none: unlimited
-	Override *overrideView `json:"override,omitempty"` // the key's own
+	Rule string `json:"rule"`
+	keyView
+	Plan        string     `json:"plan,omitempty"`
+	PlanUnknown bool       `json:"plan_unknown,omitempty"` // Limits are those of a key without a plan
+	AccountSeen bool       `json:"account_seen,omitempty"` // it is the handle's, and may have changed since
+	Warning     string     `json:"warning,omitempty"`      // requests do not, or may not, have this key
+	Limits      []standing `json:"limits"`                 // none: unlimited
 }
 
 type standing struct {
 	Limit      core.Limit `json:"limit"`
 	Capacity   int        `json:"capacity"`
 	Remaining  int        `json:"remaining"`
+	Used       int        `json:"used,omitempty"` // of a quota, with any overage
+	Credit     int        `json:"credit,omitempty"`
 	RetryAfter float64    `json:"retry_after_seconds"`
 	ResetAfter float64    `json:"reset_after_seconds"`
 	Banned     bool       `json:"banned"`
@@ -30,19 +38,45 @@ func (d *dashboard) lookup(r *http.Request, in input) (allowance, error) {
 	if err != nil {
 		return allowance{}, err
 	}
-	standings, err := d.lim.Lookup(r.Context(), in.Rule, s.key, in.Plan)
+	ctx, a := s.context(r), allowance{Rule: in.Rule, Plan: in.Plan, Limits: []standing{}}
+	acct, err := s.account(ctx)
 	if err != nil {
 		return allowance{}, err
 	}
-	a := allowance{Rule: in.Rule, Key: s.shown, Plan: in.Plan, Limits: []standing{}}
-	if s.rule.Keyed {
-		a.Handle = d.handles.seal(s.key)
-		a.Override = indexOf(d.lim.Overrides()).find(target{Rule: in.Rule, Key: s.shown})
+	if acct != nil {
+		if ctx, a.AccountSeen = account.With(ctx, *acct), s.standsIn(); a.Plan == "" {
+			a.Plan = acct.Plan
+		}
 	}
+	standings, err := d.lim.Lookup(ctx, in.Rule, s.key, in.Plan)
+	if err != nil {
+		return allowance{}, err
+	}
+	if s.rule.Keyed {
+		a.keyView = d.keyViewOf(in.Rule, figures.ClientOf(s.inner, s.key, acct))
+		if _, err := s.inner.About.Typed(s.key); err != nil {
+			a.Warning = err.Error()
+		} else if !keytext.IsStandIn(s.key) && s.key == s.shown { // the advice may quote it
+			a.Warning = s.inner.About.Doubt(s.key)
+		}
+	}
+	a.PlanUnknown = in.Plan == "" && figures.NeedsRequest(s.rule, s.inner, acct != nil) && !d.hasOwnRates(s, a.Override)
 	for _, st := range standings {
 		a.Limits = append(a.Limits, standing{
-			st.Limit, st.Limit.Capacity(), st.Remaining, seconds(st.RetryAfter), seconds(st.ResetAfter), st.Banned, st.Degraded,
+			st.Limit, st.Limit.Capacity(), st.Remaining, st.Used, st.Credit, seconds(st.RetryAfter), seconds(st.ResetAfter), st.Banned, st.Degraded,
 		})
 	}
 	return a, nil
+}
+
+// hasOwnRates reports whether a key's rates are the same on any plan.
+func (d *dashboard) hasOwnRates(s subject, own *overrideView) bool {
+	limits := s.inner.Keys[keytext.Bounded(s.key)]
+	if own != nil {
+		limits = slices.Concat(limits, own.Limits)
+	}
+	if wide := d.inside.Overrides().Wide(s.rule.Name); len(wide) == 1 && wide[""] != nil {
+		limits = slices.Concat(limits, wide[""].Limits)
+	}
+	return slices.ContainsFunc(limits, func(l core.Limit) bool { return limitset.IsRate(l) || l.Count() == 0 })
 }

@@ -1,23 +1,25 @@
 package dashboard
 
 import (
+	"maps"
 	"net/http"
+	"slices"
 
 	"github.com/weir/weir/core"
-	"github.com/weir/weir/internal/keytext"
-	"github.com/weir/weir/internal/sibling"
+	"github.com/weir/weir/ops/internal/figures"
 	"github.com/weir/weir/store"
 )
 
-// How many of each rule's keys, and of its overrides for all keys or a plan, a status lists.
-const keysPerRule, widePerRule = 10, 20
+// widePerRule is how many of a rule's overrides for all keys or a plan a status lists.
+const widePerRule = 20
 
 type status struct {
-	Instance       string     `json:"instance"`
-	StepSeconds    float64    `json:"step_seconds"`
-	ReloadFailures uint64     `json:"reload_failures"`
-	Store          storeView  `json:"store"`
-	Rules          []ruleView `json:"rules"`
+	Instance       string        `json:"instance"`
+	StepSeconds    float64       `json:"step_seconds"`
+	ReloadFailures uint64        `json:"reload_failures"`
+	Fleet          figures.Fleet `json:"fleet"`
+	Store          storeView     `json:"store"`
+	Rules          []ruleView    `json:"rules"`
 }
 
 type ruleView struct {
@@ -36,63 +38,43 @@ type ruleView struct {
 	Overrides     int             `json:"overrides"`
 	WideOverrides []*overrideView `json:"wide_overrides"`
 
-	Total       counts    `json:"total"`
-	History     series    `json:"history"`
-	MostRefused []keyView `json:"most_refused"`
-}
-
-type keyView struct {
-	Key          string        `json:"key"`
-	Handle       string        `json:"handle"`
-	Count        int64         `json:"count"`
-	Reason       core.Reason   `json:"reason"` // of the latest refusal
-	DryRun       bool          `json:"dry_run"`
-	QuietSeconds float64       `json:"quiet_seconds"`
-	Override     *overrideView `json:"override,omitempty"`
+	Total       figures.Counts `json:"total"`
+	History     figures.Series `json:"history"`
+	Load        *figures.Load  `json:"load,omitempty"`
+	MostRefused []refusedView  `json:"most_refused"`
+	RefusedLack int64          `json:"most_refused_error"` // the most that the count of any key, listed or not, is too low
+	Nearest     []nearView     `json:"nearest"`
 }
 
 func (d *dashboard) status(r *http.Request) (status, error) {
-	report := d.lim.StoreReport(r.Context()) // first, since it may take a second
-	past, active := d.history.past(), d.lim.Overrides()
-	stats, index := d.lim.Stats(), indexOf(active)
+	report := make(chan store.Report, 1) // both may have to wait for the store
+	go func() { report <- d.lim.StoreReport(r.Context()) }()
+	stats := d.lim.Stats()
+	view := d.figures.View(r.Context(), stats.Rules)
 	s := status{
-		Instance: d.instance, StepSeconds: seconds(step),
-		ReloadFailures: stats.ReloadFailures, Store: storeViewOf(stats, report), Rules: make([]ruleView, len(stats.Rules)),
+		Instance: d.figures.Instance, StepSeconds: seconds(figures.Step), ReloadFailures: stats.ReloadFailures,
+		Fleet: view.Fleet, Store: storeViewOf(stats, <-report), Rules: []ruleView{},
 	}
-	byName := map[string]*ruleView{}
-	for i, rule := range stats.Rules {
-		s.Rules[i] = ruleView{
+	overrides := map[string]int{}
+	for _, o := range d.inside.Overrides().Live() {
+		overrides[o.Rule]++
+	}
+	for _, rule := range stats.Rules {
+		f := view.Rules[rule.Name]
+		v := ruleView{
 			Name: rule.Name, Keyed: rule.Keyed, Limits: append([]core.Limit{}, rule.Limits...), Plans: rule.Plans,
 			FileKeys: rule.Keys, BanSeconds: seconds(rule.Ban), Scope: rule.Scope.String(), Failure: rule.Failure.String(),
-			Scale: rule.Scale, DryRun: rule.DryRun, Breaker: rule.HasBreaker, WideOverrides: []*overrideView{},
-			Total: countsOf(rule), History: seriesOf(rule, past), MostRefused: d.mostRefused(rule.Name, index),
+			Scale: rule.Scale, DryRun: rule.DryRun, Breaker: rule.HasBreaker, Overrides: overrides[rule.Name], WideOverrides: []*overrideView{},
+			Total: f.Total, History: f.History, Load: f.Load, RefusedLack: f.Lack,
 		}
-		byName[rule.Name] = &s.Rules[i]
-	}
-	for _, o := range active {
-		if rule := byName[o.Rule]; rule != nil {
-			if rule.Overrides++; o.Key == "" && len(rule.WideOverrides) < widePerRule {
-				rule.WideOverrides = append(rule.WideOverrides, viewOf(o))
-			}
+		v.MostRefused, v.Nearest = d.listsOf(rule.Name, f)
+		wide := d.inside.Overrides().Wide(rule.Name)
+		for _, plan := range slices.Sorted(maps.Keys(wide))[:min(len(wide), widePerRule)] {
+			v.WideOverrides = append(v.WideOverrides, viewOf(wide[plan]))
 		}
+		s.Rules = append(s.Rules, v)
 	}
 	return s, nil
-}
-
-func (d *dashboard) mostRefused(rule string, overrides overrideIndex) []keyView {
-	list := []keyView{}
-	for _, k := range d.refused.most(rule, keysPerRule) {
-		shown := keytext.Shorten(k.key)
-		if shown != k.key { // its rule may know it for a route, which is no secret
-			if r, err := sibling.Of(d.lim).Rule(rule); err == nil {
-				_, shown = r.Key(k.key)
-			}
-		}
-		list = append(list, keyView{
-			shown, d.handles.seal(k.key), k.count, k.reason, k.dryRun, seconds(k.quiet), overrides.find(target{Rule: rule, Key: shown}),
-		})
-	}
-	return list
 }
 
 type storeView struct {

@@ -66,9 +66,12 @@ function say(node, tone, text) {
   show(node, text);
 }
 
+// onPress leaves out the second click of a double click.
+const onPress = (node, callback) => node.addEventListener("click", (event) => event.detail > 1 || callback(event));
+
 // onRow calls back with the data-id of the row whose button was pressed.
 function onRow(list, callback) {
-  list.addEventListener("click", (event) => {
+  onPress(list, (event) => {
     const row = event.target.closest("button")?.closest("li");
     if (row) callback(row.dataset.id);
   });

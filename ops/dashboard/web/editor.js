@@ -7,7 +7,7 @@ function openEditor(subject) {
   editing = subject;
   show($("editor-rule"), subject.whom ? keyedRuleOptions() : options(latest.status.rules.map(({ name }) => [name, name])));
   $("editor-rule").value = subject.rule;
-  $("limits").value = "";
+  $("change").reset();
   startOver();
   $("editor").showModal();
   $("editor-title").focus();
@@ -17,7 +17,7 @@ function openEditor(subject) {
 function startOver(plan = "") {
   editing = { ...editing, rule: $("editor-rule").value, plan, allowance: null, error: null };
   const plans = Object.keys(ruleNamed(editing.rule).plans);
-  show($("editor-plan"), options([["", editing.whom ? "none" : "all keys"], ...plans.map((p) => [p, editing.whom ? p : `plan ${p}`])]));
+  show($("editor-plan"), options([["", editing.whom ? "its own" : "all keys"], ...plans.map((p) => [p, editing.whom ? p : `plan ${p}`])]));
   $("editor-plan").value = plan;
   $("editor-plan-label").hidden = !plans.length;
   show($("editor-plan-text"), editing.whom ? "Under plan" : "Applies to");
@@ -40,39 +40,29 @@ async function refreshEditor() {
   showEditor();
 }
 
-function standingOf(limit) {
-  const wait = limit.retry_after_seconds > 0 && span(limit.retry_after_seconds);
-  if (limit.capacity === 0) return el("p.alert.bad", el("b", "Blocked."), ` Its limit is ${limit.limit}, so every request is refused.`);
-  const verdict = limit.banned ? `banned for ${wait}` : wait && `refused for ${wait}`;
-  return el("div",
-    el("div.chips",
-      el("b", limit.limit),
-      verdict && el("span.chip.bad", verdict),
-      limit.degraded && el("span.chip.warn", "this instance's count"),
-      el("span.end", `${whole.format(limit.remaining)} of ${whole.format(limit.capacity)} left`)),
-    el("svg.meter", { "aria-hidden": true }, el("rect", { width: `${(100 * limit.remaining) / limit.capacity}%`, height: "100%" })),
-    el("p.note", limit.reset_after_seconds > 0 && `Whole again in ${span(limit.reset_after_seconds)}`));
-}
+const editedOverride = () =>
+  editing.whom ? editing.allowance?.override : ruleNamed(editing.rule).wide_overrides.find((o) => (o.plan ?? "") === editing.plan);
 
 function showEditor() {
   const { whom, shown, plan, allowance, error } = editing;
   const rule = ruleNamed(editing.rule);
-  const override = whom ? allowance?.override : rule.wide_overrides.find((o) => (o.plan ?? "") === plan);
+  const override = editedOverride();
   const usual = rule.plans[plan] ?? rule.limits;
-  show($("editor-title"), whom ? ["Key ", el("span.key", shown)] : `Rule ${rule.name}`);
+  show($("editor-title"), whom ? ["Key ", el("span.key", shown), " ", nameOf(allowance ?? {})] : `Rule ${rule.name}`);
   show($("standing"),
     error && el("p.alert.bad", `Cannot look it up: ${error.message}.`),
-    allowance && (allowance.limits.length ? allowance.limits.map(standingOf) : el("p", "No limit is counted.")),
+    allowance && allowanceOf(allowance, rule),
     (override || !hasCounter()) && el("p", `Limits of the ${plan ? "plan" : "rule"}: ${limitsText(usual) || "none"}`),
-    override && el("p", "Override: ", overrideChip(override), ` ${timeLeft(override)}`),
+    override && el("p", "Override: ", overrideChip(override), ` ${timeLeft(override)}`, override.covers && `, then ${limitsText(override.covers)} again`),
     rule.dry_run && el("p.note", "This rule is a dry run: it refuses nobody, so it cannot block."));
   setAvailable($("reset"), hasCounter());
   setAvailable($("unset"), Boolean(override));
   setAvailable($("block"), !rule.dry_run);
   $("editor-undo").hidden = !hasCounter() && !override;
   show($("reset"), whom ? "Reset usage and ban" : "Reset usage");
+  show($("unset"), override?.blocks ? "Lift block" : "Clear override");
   show($("block"), whom ? "Block key" : `Block ${whomOf({ plan })}`);
-  showScope($("editor-scope"), latest.status.store);
+  showScope($("editor-scope"), latest.status.store.shared);
 }
 
 function setAvailable(button, available) {
@@ -82,25 +72,29 @@ function setAvailable(button, available) {
 
 const editedTarget = () => ({ rule: editing.rule, ...(editing.whom ?? (editing.plan ? { plan: editing.plan } : { all_keys: true })) });
 
-// Anything wider than one key is asked about first.
+// Anything wider than one key is asked about first, once the server has found no fault with it.
 async function setOverride(action, limits) {
   const body = { ...editedTarget(), for: $("span").value, limits };
   if (!editing.whom) {
+    const subject = editing;
+    const preview = await post(action, { ...body, preview: true }).catch((error) => say($("outcome"), "bad", `Not done: ${error.message}.`));
+    if (!preview || editing !== subject || $("confirm").open) return;
+    show($("outcome"));
     const whom = `${whomOf(body)} on rule ${body.rule}`;
     const effect = limits ? `gets ${limitsText(limits)}` : "is refused";
     const lasting = `${reachOf(latest.status.store)}, ${body.for && "for "}${$("span").selectedOptions[0].text}`;
     const spared = body.plan ? "keys with limits of their own" : "keys with limits of their own and plans with an override";
     const detail = `Every ${body.plan ? "key on this plan" : "key"} ${effect} ${lasting}. Only ${spared} are left as they are.`;
     const verb = limits ? "Override" : "Block";
-    body.confirm = await confirmed(`${verb} ${whom}?`, detail, `${verb} ${whomOf(body)}`);
+    body.confirm = await confirmed(`${verb} ${whom}?`, detail, `${verb} ${whomOf(body)}`, preview.warnings);
     if (!body.confirm) return;
   }
   await change(action, body, $("outcome"));
 }
 
-$("block").addEventListener("click", () => setOverride("block"));
-$("reset").addEventListener("click", () => change("reset", { rule: editing.rule, ...editing.whom }, $("outcome")));
-$("unset").addEventListener("click", () => change("clear", editedTarget(), $("outcome")));
+onPress($("block"), () => setOverride("block"));
+onPress($("reset"), () => change("reset", { rule: editing.rule, ...editing.whom }, $("outcome")));
+onPress($("unset"), () => change("clear", { ...editedTarget(), revision: editedOverride().revision }, $("outcome")));
 $("change").addEventListener("submit", (event) => {
   event.preventDefault();
   // The commas in "1,000/min" and "10/s, burst 5" do not part two limits.

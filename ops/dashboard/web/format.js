@@ -26,12 +26,16 @@ const effectOf = (override) => (override.blocks ? "blocked" : limitsText(overrid
 const timeLeft = (override) => (override.expires ? `${span(override.seconds_left ?? 0)} left` : "until cleared");
 const whomOf = (target) => target.key ?? (target.plan ? `plan ${target.plan}` : "all keys");
 
+const nameOf = (key) => key.name && el("span.name", key.name);
+
 const overrideChip = (override, prefix = "") =>
   el(`span.chip.${override.blocks ? "bad" : "warn"}`, prefix + effectOf(override));
 
 const reachOf = (store) => (store.shared ? "on every instance" : "on this instance");
 
-function showScope(node, store) {
-  node.classList.toggle("fleet", store.shared);
-  show(node, store.shared ? "whole fleet" : "this instance");
+function showScope(node, shared) {
+  node.classList.toggle("fleet", shared);
+  show(node, shared ? "whole fleet" : "this instance");
 }
+
+const meter = (share) => el("svg.meter", { "aria-hidden": true }, el("rect", { width: `${100 * share}%`, height: "100%" }));

@@ -27,11 +27,13 @@ function callTime(status, previous) {
 }
 
 function showStore(status, previous) {
-  const { store } = status;
+  const { store, fleet } = status;
   show($("store"),
     store.shared && facts("Shared store", el("span.scope.fleet", "whole fleet"), [
       ...store.servers.map(serverFact),
       [isDegraded(store) ? "Instances last seen" : "Instances", count(store.instances)],
+      fleet.owed > 0 && ["Counters still owed to it", count(fleet.owed)],
+      fleet.given_up > 0 && ["Cost never counted", count(fleet.given_up)],
     ]),
     facts(store.shared ? "Calls and memory" : "Memory store", el("span.scope", "this instance"), [
       store.shared && ["Time per call", callTime(status, previous)],
@@ -49,10 +51,10 @@ function outageText(status) {
   const failing = (mode) => status.rules.filter((r) => r.failure === mode && r.scope !== "instance").map((r) => r.name).join(", ");
   return [
     down.length ? `No answer from ${down.join(", ")}.` : "",
-    failing("local") && "This instance counts in its own memory.",
+    failing("local") && `Still limiting: ${failing("local")}. Each instance admits its share of what a key had left, and the store is charged afterwards.`,
     failing("closed") && `Answering 503: ${failing("closed")}.`,
     failing("open") && `Admitting everything: ${failing("open")}.`,
-    "Overrides stay in force; changes may fail until it is back.",
+    "Overrides stay in force, and may not be changed until it is back.",
   ].filter(Boolean).join(" ");
 }
 
@@ -65,15 +67,20 @@ function alertsOf(status, previous) {
   if (same && status.reload_failures > previous.reload_failures) noticed.reload = now;
   if (previous && !same) noticed.otherInstance = [now, noticed.otherInstance[0]];
   const recent = (time) => now - time < 60_000;
+  const { fleet, store } = status;
   const blocks = status.rules.filter((rule) => !rule.dry_run).flatMap((rule) => rule.wide_overrides.filter((o) => o.blocks));
   return [
     isDegraded(status.store) && ["bad", "The store is failing.", outageText(status)],
+    !isDegraded(store) && fleet.degraded > 0 && ["bad", `The store is failing for ${plural(fleet.degraded, "other instance")}.`, outageText(status)],
+    store.shared && !fleet.shared && ["warn", "Counts and keys are this instance's alone.", "The others' cannot be read from the store."],
+    fleet.shared && fleet.reporting < store.instances &&
+      ["warn", `Counts and keys cover ${fleet.reporting} of ${store.instances} instances.`, "The others have just started, or have no dashboard."],
     ...blocks.map((o) => ["bad", `Rule ${o.rule} blocks ${whomOf(o)}.`, "Clear its override to let them in."]),
     ...status.store.servers.filter(nearlyFull).map((s) => ["warn", `${s.addr} is nearly full.`, "A full server evicts counters or refuses to count."]),
     nearlyFull(status.store) && status.store.evictions > 0 && ["warn", "The memory store is full.", "It drops the least used counters early."],
     recent(noticed.reload) && ["warn", "The limits failed to reload.", "The last good ones stay in force; the log says why."],
     // One change of instance is a restart. Two are a load balancer.
-    recent(noticed.otherInstance[1]) && ["warn", "Several instances answer at this address.", "Charts and keys are those of the latest. Open one instance directly for a steady view."],
+    !store.shared && recent(noticed.otherInstance[1]) && ["warn", "Several instances answer at this address.", "Charts and keys are those of the latest. Each counts for itself; with Redis they would share one view."],
   ].filter(Boolean);
 }
 

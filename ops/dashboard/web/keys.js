@@ -1,44 +1,62 @@
-// The most refused keys, and the form that looks up any other.
-
-let listedKeys = new Map();
+// The most refused keys, those nearest to a limit, and the form that looks up any other.
 
 // Each rule's worst key gets a place before any rule's second, so that a flood
 // on one rule does not hide the others.
-function mostRefused(rules) {
-  const byCount = (a, b) => b.count - a.count;
+function worstKeys(rules, list, badness) {
+  const worstFirst = (a, b) => badness(b) - badness(a);
   return rules
-    .flatMap((rule) => rule.most_refused.map((key, rank) => ({ ...key, rule: rule.name, keyed: rule.keyed, first: rank === 0 })))
-    .sort((a, b) => b.first - a.first || byCount(a, b))
+    .flatMap((rule) => rule[list].map((key, rank) => ({ ...key, rule: rule.name, keyed: rule.keyed, first: rank === 0 })))
+    .sort((a, b) => b.first - a.first || worstFirst(a, b))
     .slice(0, 10)
-    .sort(byCount);
+    .sort(worstFirst);
 }
 
-function keyRow([id, key]) {
-  const reason = key.reason !== "can never fit" ? key.reason : key.override?.blocks ? "limit of 0" : "blocked or too costly";
-  return el("li", { "data-id": id },
+const shareUsed = (key) => (key.capacity - key.remaining) / key.capacity;
+const rowId = (key) => `${key.key} ${key.dry_run} ${key.rule}`;
+const listed = { keys: [], nearest: [] };
+
+function keyRow(key, figure, detail, time) {
+  return el("li", { "data-id": rowId(key) },
     el("button", { "aria-haspopup": "dialog" },
       el("span.chips",
         el(key.keyed ? "span.key" : "span", key.keyed ? key.key : "everybody"),
+        nameOf(key),
         key.dry_run && el("span.chip.dry_refused", "dry run"),
         key.override && overrideChip(key.override)),
-      el(`b.${key.dry_run ? "dry_refused" : "refused"}`, count(key.count)),
-      el("span.note", `${key.rule} · ${reason}`),
-      el("span.note", key.quiet_seconds < 6 ? "now" : `${span(key.quiet_seconds)} ago`)));
+      figure,
+      el("span.note", `${key.rule} · ${detail}`),
+      el("span.note", time)));
 }
+
+// The reason is that of the latest refusal, which a block that has since ended may have made.
+function refusedRow(key) {
+  const reason = key.reason !== "can never fit" ? key.reason : key.override?.blocks ? "limit of 0" : "did not fit at the time";
+  const figure = el(`b.${key.dry_run ? "dry_refused" : "refused"}`, count(key.count));
+  return keyRow(key, figure, reason, key.quiet_seconds < 6 ? "now" : `${span(key.quiet_seconds)} ago`);
+}
+
+const nearRow = (key) =>
+  keyRow(key, el("b", `${Math.floor((100 * (key.capacity - key.remaining)) / key.capacity)}%`), key.limit, `${count(key.remaining)} left`);
 
 const keyedRuleOptions = () => options(latest.status.rules.filter((rule) => rule.keyed).map(({ name }) => [name, name]));
 
-function showKeys(status) {
-  listedKeys = new Map(mostRefused(status.rules).map((key) => [`${key.handle} ${key.dry_run} ${key.rule}`, key]));
-  show($("keys"), listedKeys.size ? [...listedKeys].map(keyRow) : el("li.empty", "Nobody has been refused."));
+function showKeys({ rules }) {
+  listed.keys = worstKeys(rules, "most_refused", (key) => key.count);
+  listed.nearest = worstKeys(rules, "nearest", shareUsed);
+  const lack = Math.max(0, ...rules.map((rule) => rule.most_refused_error));
+  show($("keys"), listed.keys.length ? listed.keys.map(refusedRow) : el("li.empty", "Nobody has been refused."));
+  show($("keys-error"), lack > 0 && `So many keys are refused that a count may be low by up to ${whole.format(lack)}.`);
+  show($("nearest"), listed.nearest.length ? listed.nearest.map(nearRow) : el("li.empty", "Nobody has used half of a limit."));
   show($("find-rule"), keyedRuleOptions());
   $("find").hidden = !$("find-rule").length;
 }
 
-onRow($("keys"), (id) => {
-  const { rule, keyed, key, handle } = listedKeys.get(id);
-  openEditor(keyed ? { rule, whom: { handle }, shown: key } : { rule });
-});
+for (const list of Object.keys(listed)) {
+  onRow($(list), (id) => {
+    const { rule, keyed, key, handle } = listed[list].find((row) => rowId(row) === id);
+    openEditor(keyed ? { rule, whom: { handle }, shown: key } : { rule });
+  });
+}
 
 $("find").addEventListener("submit", (event) => {
   event.preventDefault();

@@ -17,14 +17,14 @@ async function fetchOverrides() {
 function overrideRow(override) {
   return el("li.override", { "data-id": override.id },
     el("b", override.rule),
-    el(override.key ? "span.key" : "span", whomOf(override)),
-    el("span.chips", overrideChip(override)),
+    el("span.chips", el(override.key ? "span.key" : "span", whomOf(override)), nameOf(override)),
+    el("span.chips", overrideChip(override), override.covers && el("span.note", `then ${limitsText(override.covers)}`)),
     el("span.note", timeLeft(override)),
     el("button", { "aria-label": `Clear the override of ${whomOf(override)} on ${override.rule}` }, "Clear"));
 }
 
 function showOverrides(status, { total, offset, overrides }) {
-  showScope($("overrides-scope"), status.store);
+  showScope($("overrides-scope"), status.store.shared);
   show($("overrides-rule"), options([["", "All rules"], ...status.rules.map(({ name }) => [name, name])]));
   show($("overrides"), total ? overrides.map(overrideRow) : el("li.empty", "None. Pick a key or a rule to set one."));
   $("pager").hidden = total <= pageSize;
@@ -48,9 +48,10 @@ let toastTimer;
 onRow($("overrides"), async (id) => {
   const override = latest.overrides.overrides.find((o) => o.id === id);
   const question = `Clear the override of ${whomOf(override)}?`;
-  const detail = `On rule ${override.rule} it is now ${effectOf(override)}. The usual limits will apply again ${reachOf(latest.status.store)}.`;
+  const next = override.covers ? `Its override of ${limitsText(override.covers)}` : "The usual limits";
+  const detail = `On rule ${override.rule} it is now ${effectOf(override)}. ${next} will apply again ${reachOf(latest.status.store)}.`;
   if (!(await confirmed(question, detail, "Clear override"))) return;
   clearTimeout(toastTimer);
-  await change("clear", { id }, $("toast"));
+  await change("clear", { id, revision: override.revision }, $("toast"));
   toastTimer = setTimeout(() => show($("toast")), 10_000);
 });

@@ -15,8 +15,9 @@ const chartMinutes = (rule, status) => Math.max(Math.ceil(((rule.history.allowed
 
 function chart(rule, status) {
   const width = (60 * chartMinutes(rule, status)) / status.step_seconds - 1;
-  // The last step is still running, and would draw as a drop.
-  const lines = resultsOf(rule).map((name) => [name, rule.history[name].slice(0, -1)]).filter(([, steps]) => sum(steps) > 0);
+  // The last step is still running, and other instances may not have posted the one before. Both would draw as a drop.
+  const end = status.fleet.reporting > 1 ? -2 : -1;
+  const lines = resultsOf(rule).map((name) => [name, rule.history[name].slice(0, end)]).filter(([, steps]) => sum(steps) > 0);
   const peak = Math.max(0, ...lines.flatMap(([, steps]) => steps));
   const label = peak ? `peak ${compact.format(peak / status.step_seconds)}/s` : "quiet";
   const drawn = lines.map(([name, steps]) => {
@@ -42,7 +43,7 @@ function limitChips(rule) {
 
 function traitsOf(rule, store) {
   return [
-    rule.keyed ? "per key" : "one counter",
+    !rule.load && (rule.keyed ? "per key" : "one counter"),
     store.shared && rule.scope === "instance" && "counted per instance",
     rule.ban_seconds && `bans for ${span(rule.ban_seconds)}`,
     rule.breaker && "breaker",
@@ -50,6 +51,16 @@ function traitsOf(rule, store) {
     rule.file_keys && `${plural(rule.file_keys, "key")} in the file`,
     rule.overrides && plural(rule.overrides, "override"),
   ].filter(Boolean).join(" · ");
+}
+
+function loadOf(load, { reporting }) {
+  const where = reporting > 1 ? `, in all, on ${load.limiting} of ${reporting} instances` : "";
+  const shed = Object.entries(load.shed).filter(([, n]) => n > 0).sort(([a], [b]) => a - b);
+  return el("div.chips",
+    load.limiting ? el("span.chip.warn", `limit ${count(load.limit)} at once${where}`) : el("span.chip", "no limit in force"),
+    load.shedding > 0 && el("span.chip.bad", "shedding"),
+    el("span.note", `${count(load.in_flight)} running · ${count(load.waiting)} waiting`),
+    shed.length > 0 && el("span.note", `shed so far: ${shed.map(([priority, n]) => `${count(n)} of priority ${priority}`).join(", ")}`));
 }
 
 function ruleRow(rule, status) {
@@ -64,6 +75,7 @@ function ruleRow(rule, status) {
         rule.dry_run && el("span.chip.dry_refused", "dry run"),
         rule.scale < 1 && el("span.chip.warn", `lowered to ${Math.round(100 * rule.scale)}% under load`)),
       limitChips(rule),
+      rule.load && loadOf(rule.load, status.fleet),
       el("p.note", traitsOf(rule, status.store))),
     chart(rule, status),
     el("div.figures", figures),

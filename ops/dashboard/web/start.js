@@ -14,9 +14,12 @@ function showAnswer(status, overrides) {
   const previous = latest.status;
   Object.assign(latest, { status, overrides });
   answeredAt = new Date();
-  const { store } = status;
-  show($("instance"), `Instance ${status.instance}`, store.shared && `, one of ${store.instances}`);
-  showState(...(isDegraded(store) ? ["bad", "Degraded"] : ["good", "Live"]));
+  const { store, fleet } = status;
+  const stopped = fleet.silent > 0 && `; ${fleet.silent} more stopped reporting`;
+  show($("instance"), fleet.shared ? [`${plural(fleet.reporting, "instance")} reporting`, stopped] : `Instance ${status.instance} alone`);
+  $("instance").title = `Answered by ${status.instance}`;
+  for (const scope of document.querySelectorAll(".figures-scope")) showScope(scope, fleet.shared);
+  showState(...(isDegraded(store) || fleet.degraded ? ["bad", "Degraded"] : ["good", "Live"]));
   showAlerts(status, previous);
   showRules(status);
   showKeys(status);

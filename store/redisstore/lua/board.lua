@@ -1,6 +1,6 @@
 -- The notes that instances leave for each other. KEYS[1] is only for a proxy to route by.
 local notes, authors = KEYS[2], KEYS[3]
-local MAX_NOTES, PAGE = 512, 16
+local MAX_NOTES, PAGE = 512, 4
 
 local time = redis.call('TIME')
 local ms = time[1] * 1000 + math.floor(time[2] / 1000)
