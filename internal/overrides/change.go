@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/store"
@@ -29,15 +30,16 @@ func (t *Table) Connect(p Publisher) {
 
 // Set puts e in force everywhere. A block keeps the override that it covers.
 func (t *Table) Set(ctx context.Context, e *Entry) error {
-	if e.Nonce = rand.Text()[:8]; !e.Blocks() {
+	if !e.Blocks() {
 		return t.publisher.Publish(ctx, e.Record())
 	}
+	e.Nonce = rand.Text()[:8]
 	return t.update(ctx, e.ID(), func(old *Entry) (*Entry, error) {
 		if old != nil && old.Blocks() {
 			old = old.under.inForce()
 		}
 		if e.Under = nil; old != nil {
-			e.Under = &Covered{old.Limits, old.Expires.UTC(), old.Nonce}
+			e.Under = &Covered{old.Limits, old.Expires.UTC()}
 		}
 		return e, nil
 	})
@@ -95,7 +97,7 @@ func (t *Table) uncover(set *Set, e *Entry, pause time.Duration) {
 // replacing returns e's record if it is to replace one that has e under it.
 func (e *Entry) replacing(record store.Record) (store.Record, error) {
 	_, block, err := decode(record)
-	if record.ID == "" || err == nil && block != nil && block.under != nil && block.inForce() == block.under && block.under.Nonce == e.Nonce {
+	if record.ID == "" || err == nil && block != nil && block.under != nil && block.inForce() == block.under && slices.Equal(block.under.Limits, e.Limits) {
 		return e.Record(), nil
 	}
 	return record, ErrChanged

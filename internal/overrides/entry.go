@@ -27,7 +27,7 @@ type Entry struct {
 	Label  string        `json:"label,omitempty"` // the key as it may be shown
 	Name   string        `json:"name,omitempty"`  // of the key's account
 	Limits []store.Limit `json:"limits"`
-	Nonce  string        `json:"nonce,omitempty"` // tells it from an earlier one with the same limits
+	Nonce  string        `json:"nonce,omitempty"` // tells a block from an earlier one
 	Under  *Covered      `json:"under,omitempty"`
 
 	// Exact is set in a record whose limits have a quota. Limits then has a fixed window
@@ -46,7 +46,6 @@ type Entry struct {
 type Covered struct {
 	Limits  []store.Limit `json:"limits"`
 	Expires time.Time     `json:"expires,omitzero"`
-	Nonce   string        `json:"nonce,omitempty"`
 }
 
 // Blocks reports whether e refuses every request.
@@ -65,7 +64,7 @@ func (e *Entry) Covers() *Entry {
 	return e.under.inForce()
 }
 
-// Revision differs from that of every other override with the same ID.
+// Revision changes with the limits, and with each block.
 func (e *Entry) Revision() string {
 	return fmt.Sprintf("%08x", FilterOf(fmt.Sprint(e.Nonce, e.Limits)))
 }
@@ -120,7 +119,7 @@ func decode(record store.Record) (rule string, e *Entry, err error) {
 	if u := e.Under; u != nil {
 		e.under = &Entry{
 			Rule: e.Rule, Plan: e.Plan, Digest: e.Digest, Filter: e.Filter, Label: e.Label, Name: e.Name,
-			Limits: u.Limits, Nonce: u.Nonce, Expires: u.Expires, digest: e.digest,
+			Limits: u.Limits, Expires: u.Expires, digest: e.digest,
 		}
 	}
 	return rule, e, err
