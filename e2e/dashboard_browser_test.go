@@ -25,16 +25,17 @@ type dashTab struct {
 	expected      []string // parts of console messages that the test causes on purpose
 }
 
-func dashChromium(t *testing.T) string {
-	for _, name := range []string{"chromium", "chromium-browser", "Chromium", "google-chrome"} {
+// dashProgram returns the path of a program that goes by one of these names.
+func dashProgram(t *testing.T, names ...string) string {
+	for _, name := range names {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
 		}
 	}
 	if os.Getenv("CI") != "" {
-		t.Fatal("chromium is not on PATH")
+		t.Fatalf("%s is not on PATH", names[0])
 	}
-	t.Skip("chromium is not on PATH; scripts/test installs it")
+	t.Skipf("%s is not on PATH; scripts/test installs it", names[0])
 	return ""
 }
 
@@ -42,7 +43,7 @@ func dashChromium(t *testing.T) string {
 // have written nothing to the console and asked for nothing but itself.
 func dashOpen(t *testing.T, url string) *dashTab {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(dashChromium(t)), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
+		chromedp.ExecPath(dashProgram(t, "chromium", "chromium-browser", "Chromium", "google-chrome")), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("disable-lcd-text", true), // smaller screenshots
@@ -78,7 +79,7 @@ func dashOpen(t *testing.T, url string) *dashTab {
 		}
 	})
 	tab.do(chromedp.Navigate(strings.Replace(url, "//", "//ops:"+dashToken+"@", 1)))
-	tab.waitText("#instance", "Instance")
+	tab.wait(`document.querySelector("#instance")?.innerText`)
 	return tab
 }
 

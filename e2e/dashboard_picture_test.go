@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"math"
@@ -28,10 +29,20 @@ var (
 	dashTraffic  = flag.Duration("dashboard.traffic", time.Second, "how long traffic runs before the screenshots")
 )
 
+const dashMetered = "ak_live_a-third-made-up-api-key"
+
+var dashShopAccounts = map[string]core.Account{
+	dashSecret:  {Name: "Acme"},
+	dashMetered: {Name: "Globex", Limits: []core.Limit{core.Monthly(1000)}},
+}
+
 func dashShopRules() []core.Rule {
 	return []core.Rule{
 		core.By("ip", keyfunc.IP(), core.PerSecond(20), core.PerMinute(300)),
-		{Name: "api", Key: keyfunc.Given(), Limits: []core.Limit{core.PerMinute(60)}, Plans: map[string][]core.Limit{"pro": {core.PerMinute(6000)}}},
+		{
+			Name: "api", Key: keyfunc.Given(), Limits: []core.Limit{core.PerMinute(60)}, Plans: map[string][]core.Limit{"pro": {core.PerMinute(6000)}},
+			Account: func(_ context.Context, key string) core.Account { return dashShopAccounts[key] },
+		},
 		{Name: "login", Key: keyfunc.IP(), Limits: []core.Limit{core.PerMinute(5)}, Ban: 10 * time.Minute, Failure: core.FailClosed},
 		{Name: "search", Key: keyfunc.IP(), Limits: []core.Limit{core.PerMinute(30)}, DryRun: true},
 		core.Global("checkout", core.TokenBucket(40, time.Second, 80)),
@@ -40,7 +51,7 @@ func dashShopRules() []core.Rule {
 
 // dashShopTraffic is a shop's day: steady buyers, a rush at checkout, a guesser
 // of passwords and, towards the end, two scrapers. It goes on until the test ends.
-func dashShopTraffic(s *dashSite, length time.Duration) {
+func dashShopTraffic(fleet []*dashSite, length time.Duration) {
 	random := rand.New(rand.NewPCG(1, 2))
 	const tick = 200 * time.Millisecond
 	about := func(perSecond float64) int {
@@ -48,6 +59,7 @@ func dashShopTraffic(s *dashSite, length time.Duration) {
 	}
 	start := time.Now()
 	for now := range time.Tick(tick) {
+		s := fleet[random.IntN(len(fleet))]
 		at := now.Sub(start).Seconds() / length.Seconds()
 		hump := func(middle, width float64) float64 { return math.Exp(-(at - middle) * (at - middle) / (width * width)) }
 		rise := func(middle float64) float64 { return 1 / (1 + math.Exp((middle-at)*60)) }
@@ -98,17 +110,17 @@ func (tab *dashTab) picture(name, scheme string, width, height int64) {
 func TestDashboardLayout(t *testing.T) {
 	server := redistest.Start(t, "--maxmemory", "256mb")
 	s := dashNewSite(t, dashShopRules(), dashOnRedis(server))
-	for range 2 {
-		dashNewSite(t, dashShopRules(), dashOnRedis(server))
-	}
+	fleet := []*dashSite{s, dashNewSite(t, dashShopRules(), dashOnRedis(server)), dashNewSite(t, dashShopRules(), dashOnRedis(server))}
+	s.send("api", dashMetered, 930)
 	s.override(core.Override{Rule: "api", Plan: "pro", Limits: []core.Limit{core.PerMinute(9000)}, For: 8 * time.Hour})
 	s.override(core.Override{Rule: "ip", Key: "192.0.2.10", Limits: []core.Limit{core.Unlimited()}})
 	tab := s.open()
 	var traffic sync.WaitGroup
-	traffic.Go(func() { dashShopTraffic(s, *dashTraffic) })
+	traffic.Go(func() { dashShopTraffic(fleet, *dashTraffic) })
 	t.Cleanup(traffic.Wait)
 	time.Sleep(*dashTraffic)
 	s.override(core.Override{Rule: "ip", Key: "203.0.113.7", Limits: []core.Limit{core.PerMinute(0)}, For: time.Hour})
+	s.send("ip", "203.0.113.7", 1)
 	tab.waitText("#keys", "blocked")
 	tab.wait(`document.querySelector("#rules .allowed .trace")`)
 
@@ -123,6 +135,7 @@ func TestDashboardLayout(t *testing.T) {
 	tab.click("#editor-close")
 	tab.click(`#rules [data-id="api"] button`)
 	tab.click("#block")
+	tab.waitText("#confirm[open]", "Block all keys")
 	tab.picture("dashboard-confirm", "dark", 1280, 862)
 	tab.click("#confirm-no")
 	tab.click("#editor-close")

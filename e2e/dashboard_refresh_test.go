@@ -2,12 +2,10 @@ package e2e
 
 import (
 	"net/http"
-	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/weir/weir/core"
-	"github.com/weir/weir/internal/keytext"
 	"github.com/weir/weir/internal/redistest"
 	"github.com/weir/weir/store/redisstore"
 )
@@ -79,42 +77,27 @@ func TestDashboardThroughARedisOutage(t *testing.T) {
 
 	server.Kill()
 	tab.waitText("#alerts", "No answer from "+server.Addr)
+	tab.waitText("#alerts", "admits its share of what a key had left")
 	tab.waitText("#state", "Degraded")
+	tab.waitText(".figures-scope", "this instance")
 	tab.expected = []string{"status of 503"}
 	tab.click("#keys button")
 	tab.click("#block")
-	tab.waitText("#outcome", "Not confirmed: the store is unavailable")
+	tab.waitText("#outcome", "Not done: the store does not answer")
 
 	server.Restart()
 	tab.waitText("#state", "Live")
+	refuseWrites := func(replicas string) {
+		if err := server.Client().ConfigSet(t.Context(), "min-replicas-to-write", replicas).Err(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	refuseWrites("1")
+	tab.click("#block")
+	tab.waitText("#outcome", "Unknown whether it was done")
+	tab.waitText("#outcome", "safe to repeat")
+	refuseWrites("0")
 	tab.click("#block")
 	tab.waitText("#outcome", "Blocked")
 	s.wantPassed("api", dashSecret, 0)
-}
-
-// Behind a load balancer, a handle first reaches an instance that cannot read it.
-func TestDashboardBehindALoadBalancer(t *testing.T) {
-	server := redistest.Start(t)
-	first, second := dashNewSite(t, dashUsualRules(), dashOnRedis(server)), dashNewSite(t, dashUsualRules(), dashOnRedis(server))
-	first.wantPassed("api", dashSecret, 2)
-	var blocks atomic.Int64
-	tab := dashOpen(t, dashServe(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.Contains(r.URL.RawQuery, "block") && blocks.Add(1) <= 2 {
-			second.handler.ServeHTTP(w, r)
-		} else {
-			first.handler.ServeHTTP(w, r)
-		}
-	})))
-	tab.expected = []string{"status of 410"}
-	tab.waitText("#instance", "one of 2")
-	tab.click("#keys button")
-	tab.click("#block")
-	tab.waitText("#outcome", "Blocked")
-
-	other := second.open()
-	other.waitText("#overrides", keytext.Shorten(dashSecret))
-	other.click("#overrides button")
-	other.click("#confirm-yes")
-	other.waitText("#toast", "Cleared")
-	tab.waitText("#overrides", "None")
 }

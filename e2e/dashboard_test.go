@@ -104,6 +104,7 @@ func TestDashboardAsksBeforeBlockingEverybody(t *testing.T) {
 	s.wantPassed("ip", "203.0.113.7", 2)
 
 	tab.click("#block")
+	tab.waitText("#confirm[open]", "Block all keys")
 	tab.click("#confirm-yes")
 	tab.waitText("#alerts", "Rule ip blocks all keys")
 	s.wantPassed("ip", "203.0.113.8", 0)

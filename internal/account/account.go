@@ -41,6 +41,8 @@ var errPanic = errors.New("its Account function panicked; the log says where")
 func (s *Source) Ask(ctx context.Context, key string) (a Account, err error) {
 	if key == keytext.Empty {
 		key = ""
+	} else if keytext.IsStandIn(key) && Given(ctx) != nil {
+		return *Given(ctx), nil
 	}
 	defer func() {
 		if v := recover(); v != nil {

@@ -21,9 +21,6 @@ func Given(ctx context.Context) *Account {
 
 // NameOf returns the Name of a key's account, or "". s may be nil.
 func (s *Source) NameOf(ctx context.Context, key string) string {
-	if a := Given(ctx); a != nil {
-		return a.Name
-	}
 	if s == nil || key == "" {
 		return ""
 	}

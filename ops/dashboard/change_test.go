@@ -128,6 +128,8 @@ func TestBadInputChangesNothing(t *testing.T) {
 		{"override", `{"rule":"api","key":"a"}`, 400, `give "limits"`},
 		{"override", `{"rule":"api","key":"a","limits":["1,000/min"]}`, 400, "digits alone"},
 		{"override", `{"rule":"api","key":"a","limits":["1/min","2/min"]}`, 400, "keep the lower"},
+		{"override", `{"rule":"api","all_keys":true,"limits":["1/min","2/min"]}`, 400, "keep the lower"},
+		{"block", `{"rule":"ip","key":"127.0.0.256"}`, 400, "write the key like"},
 		{"clear", `{"id":"api/all"}`, 404, "no override"},
 		{"clear", `{"id":"api/all","rule":"ip"}`, 400, "by itself"},
 		{"overrides?count=1001", "", 400, "from 0 to 1000"},
@@ -150,7 +152,7 @@ func TestBadInputChangesNothing(t *testing.T) {
 func FuzzBody(f *testing.F) {
 	f.Add(`{"rule":"api","key":"a","limits":["1/s"],"for":"1h"}`)
 	f.Add(`{"rule":"all","handle":"AAAAAAAAAAAAAAAAAAAAAAAA"}`)
-	f.Add(`{"id":"all/all"}`)
+	f.Add(`{"id":"all/all","revision":"0"}`)
 	f.Fuzz(func(t *testing.T, body string) {
 		synctest.Test(t, func(t *testing.T) {
 			s := newSite(t)

@@ -28,20 +28,24 @@ type site struct {
 	log      bytes.Buffer
 }
 
-func newSite(t *testing.T) *site {
+func newSite(t *testing.T, opts ...core.Option) *site {
 	s := &site{t: t, policies: map[string]*core.Policy{}}
-	s.lim = core.New(core.WithLogger(slog.New(slog.NewTextHandler(&s.log, nil))))
+	s.lim = core.New(append([]core.Option{core.WithLogger(slog.New(slog.NewTextHandler(&s.log, nil)))}, opts...)...)
 	s.handler = dashboard.New(s.lim, anybody)
-	for _, rule := range []core.Rule{
+	s.declare([]core.Rule{
 		core.By("ip", keyfunc.IP(), core.PerHour(2)),
 		{Name: "api", Key: keyfunc.Given(), Limits: []core.Limit{core.PerHour(1)}, Plans: map[string][]core.Limit{"pro": {core.PerHour(5)}}},
 		{Name: "login", Key: keyfunc.Given(), Limits: []core.Limit{core.PerHour(1)}, Ban: 2 * time.Hour},
 		{Name: "trial", Key: keyfunc.Given(), Limits: []core.Limit{core.PerHour(1)}, DryRun: true},
 		core.Global("all", core.PerHour(3)),
-	} {
+	}...)
+	return s
+}
+
+func (s *site) declare(rules ...core.Rule) {
+	for _, rule := range rules {
 		s.policies[rule.Name] = s.lim.Policy(rule)
 	}
-	return s
 }
 
 // send makes n requests and returns how many passed.
@@ -94,20 +98,25 @@ type ruleStatus struct {
 	WideOverrides []override `json:"wide_overrides"`
 	History       map[string][]int
 	MostRefused   []refusedKey `json:"most_refused"`
+	Total         struct{ Refused int }
+	Nearest       []struct {
+		Key, Name           string
+		Capacity, Remaining int
+	}
 }
 
 type refusedKey struct {
-	Key, Handle, Reason string
-	Count               int
-	DryRun              bool    `json:"dry_run"`
-	Quiet               float64 `json:"quiet_seconds"`
-	Override            *override
+	Key, Name, Handle, Reason string
+	Count                     int
+	DryRun                    bool    `json:"dry_run"`
+	Quiet                     float64 `json:"quiet_seconds"`
+	Override                  *override
 }
 
 type override struct {
-	ID, Rule, Key, Plan string
-	AllKeys             bool `json:"all_keys"`
-	Blocks              bool
+	ID, Revision, Rule, Key, Name, Plan string
+	AllKeys                             bool `json:"all_keys"`
+	Blocks                              bool
 }
 
 type overridePage struct {
@@ -115,9 +124,19 @@ type overridePage struct {
 	Overrides []override
 }
 
+type status struct {
+	Rules []ruleStatus
+	Fleet struct {
+		Shared            bool
+		Reporting, Silent int
+	}
+}
+
+func (s *site) status() status { return decode[status](s.t, s.do("status", "")) }
+
 func (s *site) rule(name string) ruleStatus {
 	s.t.Helper()
-	for _, r := range decode[struct{ Rules []ruleStatus }](s.t, s.do("status", "")).Rules {
+	for _, r := range s.status().Rules {
 		if r.Name == name {
 			return r
 		}

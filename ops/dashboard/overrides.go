@@ -18,7 +18,7 @@ const defaultPage, maxPage = 100, 1000
 
 type overrideView struct {
 	ID       string `json:"id"`
-	Revision string `json:"revision"` // changes whenever it is set
+	Revision string `json:"revision"` // changes with its limits, and with each block
 	target
 	Name        string       `json:"name,omitempty"` // of the key's account
 	Limits      []core.Limit `json:"limits"`

@@ -20,6 +20,8 @@ import (
 	"github.com/weir/weir/internal/redisserver"
 	"github.com/weir/weir/internal/redistest"
 	"github.com/weir/weir/keyfunc"
+	"github.com/weir/weir/store"
+	"github.com/weir/weir/store/redisstore"
 )
 
 // A topology starts servers, and returns those that hold counters and a maker of clients.
@@ -94,6 +96,14 @@ func workTogether(t *testing.T, a, b redis.UniversalClient) {
 	must(t, one.Override(t.Context(), core.Override{Rule: "api", Key: "bot", Limits: []core.Limit{core.PerHour(0)}}))
 	within(t, patience, "the other instance hears of the override", func() bool { return len(two.Overrides()) == 1 })
 	within(t, patience, "two instances are counted", func() bool { return one.Stats().Instances == 2 })
+	board := redisstore.New(a, "shop")
+	_, err = board.Post(t.Context(), "one", []byte("note"), time.Minute)
+	must(t, err)
+	var note []byte
+	must(t, board.Notes(t.Context(), func(n store.Note) bool { note = n.Data; return true }))
+	if string(note) != "note" {
+		t.Errorf("the board has %q", note)
+	}
 	for _, server := range one.StoreReport(t.Context()).Servers {
 		if !server.Up {
 			t.Errorf("%s is reported down", server.Addr)

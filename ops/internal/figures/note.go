@@ -82,7 +82,11 @@ func (r *Recorder) note(room int) *note {
 	fewestFirst := slices.SortedFunc(maps.Keys(refused), func(a, b string) int { return cmp.Compare(len(refused[a]), len(refused[b])) })
 	for i, name := range fewestFirst {
 		f, keys := n.Rules[name], refused[name]
-		if part := max(room/(len(refused)-i), Listed); len(keys) > part {
+		part := room / (len(refused) - i)
+		if noise := slices.IndexFunc(keys, func(k counted) bool { return k.refusals <= f.Lack/4 }); noise >= 0 {
+			part = min(part, noise) // such as a flood of keys that each come once
+		}
+		if part = max(part, Listed); len(keys) > part {
 			f.Lack += keys[part].refusals
 			keys = keys[:part]
 		}
