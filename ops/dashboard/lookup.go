@@ -60,7 +60,7 @@ func (d *dashboard) lookup(r *http.Request, in input) (allowance, error) {
 			a.Warning = s.inner.About.Doubt(s.key)
 		}
 	}
-	a.PlanUnknown = in.Plan == "" && figures.NeedsRequest(s.rule, s.inner, acct != nil) && !d.hasOwnRates(s, a.Override)
+	a.PlanUnknown = in.Plan == "" && d.figures.NeedsRequest(s.rule, s.inner, acct != nil) && !d.hasOwnRates(s, a.Override)
 	for _, st := range standings {
 		a.Limits = append(a.Limits, standing{
 			st.Limit, st.Limit.Capacity(), st.Remaining, st.Used, st.Credit, seconds(st.RetryAfter), seconds(st.ResetAfter), st.Banned, st.Degraded,

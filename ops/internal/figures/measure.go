@@ -9,7 +9,6 @@ import (
 	"github.com/weir/weir/core"
 	"github.com/weir/weir/internal/account"
 	"github.com/weir/weir/internal/limitset"
-	"github.com/weir/weir/internal/overrides"
 	"github.com/weir/weir/internal/sibling"
 )
 
@@ -66,12 +65,12 @@ func (r *Recorder) measure(ctx context.Context, rule core.RuleStats, n Near) (mo
 // termsOf returns an account under which a lookup finds the key's limits. Where
 // only a request could tell them, it has the one that was seen.
 func (r *Recorder) termsOf(rule core.RuleStats, inner sibling.Rule, n Near) account.Account {
-	if !NeedsRequest(rule, inner, n.Account != nil) {
+	if !r.NeedsRequest(rule, inner, n.Account != nil) {
 		return n.Account.Value()
 	}
 	terms := account.Account{Limits: []core.Limit{n.Limit}, Anchor: n.Anchor.time()}
-	for plan := range rule.Plans {
-		if o := r.inside.Overrides().Find((&overrides.Entry{Rule: rule.Name, Plan: plan}).ID()); o != nil && slices.Contains(o.Limits, n.Limit) {
+	for plan, o := range r.inside.Overrides().Wide(rule.Name) {
+		if plan != "" && slices.Contains(o.Limits, n.Limit) {
 			terms.Plan = plan
 		}
 	}
@@ -79,8 +78,15 @@ func (r *Recorder) termsOf(rule core.RuleStats, inner sibling.Rule, n Near) acco
 }
 
 // NeedsRequest reports whether it takes a request to tell which of a rule's usual limits a key has.
-func NeedsRequest(rule core.RuleStats, inner sibling.Rule, hasAccount bool) bool {
-	return inner.Plans || inner.LimitsFor || !hasAccount && (inner.Accounts != nil || len(rule.Plans) > 0)
+func (r *Recorder) NeedsRequest(rule core.RuleStats, inner sibling.Rule, hasAccount bool) bool {
+	planMatters := false
+	for _, limits := range rule.Plans {
+		planMatters = planMatters || !slices.Equal(limits, rule.Limits)
+	}
+	for plan, o := range r.inside.Overrides().Wide(rule.Name) {
+		planMatters = planMatters || plan != "" && !slices.Equal(o.Limits, rule.Limits)
+	}
+	return inner.LimitsFor || inner.Accounts != nil && !hasAccount || planMatters && (inner.Plans || !hasAccount)
 }
 
 const recheckSteps = 15
