@@ -15,6 +15,14 @@ const (
 	usablePart = 0.9
 	renewPart  = 0.25
 
+	// A key is busy once it is asked for twice within busyPart of the Hold. A block
+	// costs the store about as much as three requests, which a quieter key would not make.
+	busyPart = 0.25
+
+	// minBlock is the fewest requests that a block is meant for. Chance would often
+	// empty a smaller one early.
+	minBlock = 32
+
 	// minReserved is the least limit that has reserves.
 	minReserved = 256
 
@@ -64,7 +72,7 @@ func (s *shared) draw(e *entry, ch *store.Charge, now float64) bool {
 	}
 	hold, r := span(ch.Hold), s.reserves[e]
 	if r == nil {
-		if now-e.synced > hold || len(s.reserves) >= maxReserves {
+		if now-e.synced > busyPart*hold || len(s.reserves) >= maxReserves {
 			return false // the key is quiet
 		}
 		r = s.reserveOf(e, now)
@@ -115,12 +123,12 @@ func (s *shared) reserveOf(e *entry, now float64) *reserve {
 	return r
 }
 
-// fetch starts to take a block for twice the recent demand. The fleet's unused
+// fetch starts to take a block for three times the recent demand. The fleet's unused
 // blocks stay within a 64th of the limit, and shrink with what is left.
 func (s *shared) fetch(r *reserve, like store.Charge, unused int, now float64) {
 	e, hold, cost := r.entry, span(like.Hold), float64(like.Cost)
 	k, capacity := float64(s.instancesOf(like.Rule)), float64(like.Limit.Capacity())
-	size := max(min(2*r.asked*hold/max(now-r.fetchedAt, 1), 8*r.size), 4*cost)
+	size := max(min(3*r.asked*hold/max(now-r.fetchedAt, 1), 8*r.size), minBlock*cost)
 	size = min(size, capacity/64/k/1.5, capacity/64/k-float64(unused), (e.capacity(now)-e.used(now))/4/k)
 	if size < 2*cost || s.isDue(e) || e.served > 0 || s.book.pageOf(e.key).down || s.closed.Load() {
 		r.pausedUntil = now + hold/8

@@ -49,7 +49,7 @@ func TestNoTimeIsSent(t *testing.T) {
 		allow(t, p, "ann")
 		// The names of the session's keys are random, and the last argument numbers the call.
 		sent := regexp.MustCompile(`\$\d+\r\n.*}:@.*\r\n`).ReplaceAll(*tp.last.Load(), nil)
-		return sent[:bytes.LastIndex(sent, []byte("$17\r\n"))]
+		return sent[:bytes.LastIndex(sent, []byte("$19\r\n"))]
 	}
 	first := sent()
 	time.Sleep(1100 * time.Millisecond)

@@ -26,7 +26,7 @@ func (s *Store) splitMoving(b *batch) (found bool) {
 				continue
 			}
 			bare := &script{batch: b, calls: calls[i : i+1], session: sc.session}
-			bare.keys, bare.input, bare.entries = s.pack(bare.calls)
+			s.pack(bare, bare.calls)
 			b.scripts = append(b.scripts, bare)
 		}
 	}

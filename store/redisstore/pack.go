@@ -72,7 +72,7 @@ func (p *packer) merge(calls []*call) []*call {
 	return entries
 }
 
-// addCharges appends the charges of a call for so many callers, as lua/batch.lua reads them.
+// addCharges appends the charges of a call for so many callers, as lua/calls.lua reads them.
 func (p *packer) addCharges(c *call, callers int) {
 	put, start := binary.LittleEndian.AppendUint16, len(p.body)
 	for rest := c.text; rest != ""; {
@@ -98,31 +98,39 @@ func (p *packer) addCharges(c *call, callers int) {
 	}
 }
 
-// pack returns the keys and the input of a batch, and the first of each chain of twins.
-func (s *Store) pack(calls []*call) (keys []string, input []byte, entries []*call) {
+// pack gives a script the keys, the input and the entries for its calls.
+func (s *Store) pack(sc *script, calls []*call) {
 	p := packers.Get().(*packer)
 	defer packers.Put(p)
-	entries = p.merge(calls)
+	sc.entries = p.merge(calls)
 	p.body, p.lastUses = p.body[:0], p.lastUses[:0]
-	for i, c := range entries {
+	for i, c := range sc.entries {
 		p.addCharges(c, p.times[i])
 	}
 	for _, i := range p.lastUses {
 		p.body[i] = 1
 	}
 
-	const roomForHeader, roomForTerms, roomForDates = 48, 120, 24
-	input = s.appendClock(make([]byte, 0, roomForHeader+len(p.terms.texts)*roomForTerms+len(p.dates.texts)*roomForDates+len(p.body)))
-	for _, n := range []*numbering{&p.records, &p.dates, &p.terms} {
-		input = binary.LittleEndian.AppendUint16(input, uint16(len(n.texts)))
-	}
-	input = appendAllDates(input, p.dates.texts)
+	// All terms get the room of the longest, so that the script finds them by their number.
+	const headerSize = 2*numberSize + 9
+	dates, termsSize := appendAllDates(nil, p.dates.texts), 0
 	for _, terms := range p.terms.texts {
-		input = append(input, terms...)
+		termsSize = max(termsSize, len(terms))
 	}
-	keys = slices.Concat(p.records.texts, p.sets.texts)
+	termsAt := headerSize + len(dates)
+	bodyAt := termsAt + len(p.terms.texts)*termsSize
+	input := s.appendClock(make([]byte, 0, bodyAt+len(p.body)))
+	input = binary.LittleEndian.AppendUint32(input, uint32(1+bodyAt))
+	input = binary.LittleEndian.AppendUint32(input, uint32(1+termsAt))
+	input = append(append(input, byte(termsSize)), dates...)[:bodyAt]
+	for i, terms := range p.terms.texts {
+		copy(input[termsAt+i*termsSize:], terms)
+	}
+	sc.input = append(input, p.body...)
+
+	slices.Reverse(p.sets.texts) // the script counts them back from the first record
+	sc.keys, sc.sets = slices.Concat(p.sets.texts, p.records.texts), len(p.sets.texts)
 	for _, n := range p.numberings() {
 		n.reset()
 	}
-	return keys, append(input, p.body...), entries
 }

@@ -2,6 +2,7 @@ package redisstore
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,6 +24,7 @@ type script struct {
 	calls   []*call
 	entries []*call // the first of each chain of twins
 	keys    []string
+	sets    int // how many of the keys are sorted sets
 	input   []byte
 
 	session *session
@@ -62,7 +64,7 @@ func (s *Store) newScript(b *batch, calls []*call) *script {
 		calls = slices.DeleteFunc(slices.Clone(calls), isPoll)
 	}
 	if len(calls) > 0 {
-		sc.keys, sc.input, sc.entries = s.pack(calls)
+		s.pack(sc, calls)
 	}
 	return sc
 }
@@ -86,7 +88,7 @@ func (s *Store) firstKey(own string) string {
 func (s *Store) commandFor(ctx context.Context, sc *script, fence, withSource bool) *redis.StringCmd {
 	keys, input, last := sc.keys, sc.input, any((*attempt)(sc))
 	if fence {
-		keys, input, last = nil, nil, sc.header(false)
+		keys, input, last = nil, nil, sc.header(0, false)
 	}
 	args := append(make([]any, 0, len(keys)+8), "evalsha", batchSource().sha, 0)
 	if withSource {
@@ -105,8 +107,9 @@ func (s *Store) commandFor(ctx context.Context, sc *script, fence, withSource bo
 	return redis.NewStringCmd(ctx, append(args, input, last)...)
 }
 
-func (sc *script) header(runs bool) []byte {
-	return append(appendDoubles(make([]byte, 0, headSize+1), sc.number, sc.session.count.Load()), flag(runs))
+func (sc *script) header(sets int, runs bool) []byte {
+	b := appendDoubles(make([]byte, 0, headSize+3), sc.number, sc.session.count.Load())
+	return append(binary.LittleEndian.AppendUint16(b, uint16(sets)), flag(runs))
 }
 
 // An attempt is a script's last argument. go-redis marshals it each time that it
@@ -120,7 +123,7 @@ func (a *attempt) MarshalBinary() ([]byte, error) {
 	defer b.mu.Unlock()
 	sc.writes++
 	b.noteWrite()
-	return sc.header(!b.ended && sc.entries != nil), nil
+	return sc.header(sc.sets, !b.ended && sc.entries != nil), nil
 }
 
 // String keeps a hook that prints commands from reading the script's fields.

@@ -139,8 +139,12 @@ func (s *Store) appendClock(b []byte) []byte {
 	return appendDoubles(b, 0, 0)
 }
 
-// appendTerms appends a charge's terms, in the order of lua/terms.lua. more says
-// that the next charge is of the same call.
+// narrowWindow is the least window whose marks are not narrow: see lua/marks.lua.
+const narrowWindow = 1 << 32
+
+// appendTerms appends a charge's terms, in the order of lua/terms.lua. They begin
+// with whether lua/usual.lua may take the charge, and what it needs for that.
+// more says that the next charge is of the same call.
 func (s *Store) appendTerms(b []byte, c *call, ch *store.Charge, more bool) []byte {
 	op, l := c.op, ch.Limit
 	if op == store.Ban {
@@ -169,8 +173,12 @@ func (s *Store) appendTerms(b []byte, c *call, ch *store.Charge, more bool) []by
 	case kind == store.AlgSlidingWindow, kind == store.AlgSlidingLog, kind == store.AlgTokenBucket:
 		span = micros.Of(max(ch.Hold, 0))
 	}
-	b = append(b, byte(op), byte(kind), flag(more), flag(!l.Admits(ch.Cost)), flag(ch.StartsBan), flag(ch.DryRun))
-	b = appendDoubles(b, window, micros.Slice(kind == store.AlgSlidingLog, n, window), n, capacity, cost, asked, micros.Of(ch.Ban), span, receipt, c.pendingBelow(ch))
+	usual := op == store.Take && cost > 0 && !ch.Provisional &&
+		(kind == store.AlgFixedWindow || kind == store.AlgSlidingWindow && window+span < narrowWindow)
+	b = append(b, flag(usual), byte(kind), flag(more))
+	b = appendDoubles(b, window, micros.Slice(kind == store.AlgSlidingLog, n, window), n, cost, span, c.pendingBelow(ch))
+	b = append(b, byte(op), flag(!l.Admits(ch.Cost)), flag(ch.StartsBan), flag(ch.DryRun))
+	b = appendDoubles(b, capacity, asked, micros.Of(ch.Ban), receipt)
 	b = binary.LittleEndian.AppendUint64(b, math.Float64bits(micros.Rate(float64(n), window)))
 	if decides(op) {
 		return b

@@ -42,11 +42,11 @@ func (b *Bench) reserves() []measure.Row {
 		keys := traffic.Skewed(traffic.Keys(b.size(manyClients)))
 		return func(client int) string { return keys[client] }
 	}}
+	if !b.Quick {
+		skewed.load.Time = max(skewed.load.Time, time.Second) // for as long as a block lasts
+	}
 	distant, twoRules := skewed, skewed
 	distant.distance, distant.load.Offered = time.Millisecond, 20_000
-	if !b.Quick {
-		distant.load.Time = max(distant.load.Time, time.Second) // for as long as a block lasts
-	}
 	twoRules.place, twoRules.global = cluster, true
 	busy := spread{job: b.reserving(single, 1, 1), instances: 1, keys: func() func(int) string {
 		return func(int) string { return "busy" }

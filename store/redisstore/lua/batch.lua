@@ -4,55 +4,31 @@
 -- it. Redis runs a script afresh each time, so a module's variables last for one
 -- batch, and one that few batches need is required where it is used. Times are
 -- microseconds. Each algorithm mirrors its twin in package memstore.
-local record, reply, readTerms, decide = require('record'), require('reply'), require('terms'), require('decide')
 
-local DATES_SIZE = 24
-
--- run carries out a batch as wire.go packs it, and returns the reply. keys are its
--- records and then its sorted sets. The caller must have made a write that a full or
--- read-only server refuses, as main.lua does, so that the batch cannot stop halfway.
-local function run(keys, input)
-  local now, minTTL, recordCount, datesCount, termsCount, position = struct.unpack('<ddHHH', input)
-  now = record.load(keys, recordCount, now, minTTL)
-  reply.start(now)
-  local dates = position + 16 - DATES_SIZE -- where number 0 would be
-  if datesCount > 0 then
-    local from, to = struct.unpack('<dd', input, position)
+-- run carries out a batch as pack.go packs it, and returns a reply that begins with number
+-- and count. The caller must have loaded the records, and made a write that a full or
+-- read-only server refuses, so that the batch cannot stop halfway.
+local function run(input, number, count)
+  local stored, reply = require('stored'), require('reply')
+  local now, minTTL, position, termsAt, termsSize, datesAt = struct.unpack('<ddI4I4B', input)
+  now = stored:start(now, minTTL)
+  reply.start(number, count, now)
+  if datesAt < termsAt then
+    local from, to
+    from, to, datesAt = struct.unpack('<dd', input, datesAt)
     if now < from or now >= to then return reply.text() end -- see dates.go
-    position = dates + (datesCount + 1) * DATES_SIZE
-  end
-  local terms = {}
-  for i = 1, termsCount do terms[i], position = readTerms(input, position) end
-
-  -- A charge is four numbers of two bytes: its record, its sorted set or dates (or 0), its terms
-  -- and how many identical callers ask for it. A ninth byte is 1 if the batch then has
-  -- no more use for the record. string.byte is quicker than struct.unpack.
-  local byte = string.byte
-  local function readCharge(at)
-    local key, keyHigh, set, setHigh, index, indexHigh, callers, callersHigh, last = byte(input, at, at + 8)
-    local q = terms[index + 256 * indexHigh]
-    set = set + setHigh > 0 and (q.calendar and dates + (set + 256 * setHigh) * DATES_SIZE or keys[recordCount + set + 256 * setHigh])
-    return q, key + 256 * keyHigh, set, last == 1, at + 9, callers + 256 * callersHigh
   end
 
-  local size = #input
+  local size, takeUsual, carryOut = #input, require('usual')(input, termsAt, termsSize), nil
   while position <= size do
-    local q, key, set, last, following, callers = readCharge(position)
-    if q.decides then
-      -- A round answers the callers that fit, and the next round those that do not.
-      repeat
-        local answered
-        answered, position = decide(q, key, set, last, following, callers, q.takes, callers, readCharge)
-        if callers > 1 then reply.round(answered) end
-        callers = callers - answered
-      until callers == 0
-    else
-      require('amend')(q, key, set)
-      if last then record.close(key) end
-      position = following
+    local following = takeUsual(position, true)
+    if not following then
+      carryOut = carryOut or require('calls')(input, termsAt, termsSize, datesAt)
+      following = carryOut(position)
     end
+    position = following
   end
-  record.save()
+  stored:save()
   return reply.text()
 end
 

@@ -4,33 +4,15 @@
 --
 -- A counter stays open until the batch has no more use for its record, so a busy one
 -- is read and packed once. Its table then serves another, since a new one is costly.
-local counter = require('counter')
-local call, unpackAt, readCounter, entryOf = redis.call, struct.unpack, counter.read, counter.entryOf
+--
+-- This module is required only after stored:load and stored:start.
+local counter, stored = require('counter'), require('stored')
+local unpackAt, readCounter, entryOf = struct.unpack, counter.read, counter.entryOf
 
 local MIN_SIZE = 52 -- of an entry
-local GRAIN = 250000 -- a TTL ends on a multiple of this, so that most writes can keep it
 
-local keys, now, minTTL
-
--- These go by a record's number in keys: its text, its open counters, and if it has
--- changed, when it ends or true to keep its TTL. Counters are linked by their next.
-local values, opened, endings = nil, {}, {}
-local spare = false
-
--- load reads the first count of names, and returns the time: Redis's, unless a test gives one.
-local function load(names, count, testTime, leastTTL)
-  keys, now, minTTL = names, testTime, leastTTL
-  if now == 0 then
-    local time = call('TIME')
-    now = time[1] * 1000000 + time[2]
-  end
-  values = call('MGET', unpack(keys, 1, math.min(count, 4000))) -- unpack takes about 8,000
-  for first = 4001, count, 4000 do
-    local more = call('MGET', unpack(keys, first, math.min(count, first + 3999)))
-    for i = 1, #more do values[first + i - 1] = more[i] end
-  end
-  return now
-end
+-- A record's open counters are linked by their next.
+local now, values, opened, spare = stored.now, stored.texts, stored.opened, false
 
 -- entryAt returns the last byte, shape and expiry of the entry at a position of
 -- text, or nothing at its end or at damage.
@@ -127,8 +109,6 @@ local function merge(text, first)
   return kept .. written, ending
 end
 
-local function milliseconds(life) return math.max(math.ceil(life / 1000), minTTL) end
-
 -- close packs a record's open counters, which must not be used afterwards.
 local function close(key)
   local c, changes, changed, last = opened[key], 0, nil, nil
@@ -137,7 +117,7 @@ local function close(key)
     if c.dirty then
       changes, changed = changes + 1, c
       if c.set and c.shape % 8 ~= 7 then
-        call('PEXPIRE', c.set, c.expires > c.now and milliseconds(math.min(c.expires - c.now, counter.MAX_LIFE)) or 0)
+        redis.call('PEXPIRE', c.set, c.expires > c.now and stored:ttl(math.min(c.expires - c.now, counter.MAX_LIFE)) or 0)
       end
     end
     last, c = c, c.next
@@ -145,9 +125,10 @@ local function close(key)
   local before = changes == 1 and changed.soleExpiry
   if before then
     local text, ending = entryOf(changed, now)
-    values[key], endings[key] = text, ending - ending % GRAIN == before - before % GRAIN and not endings[key] or ending
+    stored:put(key, text, ending, before)
   elseif changed then
-    values[key], endings[key] = merge(values[key] or '', first)
+    local text, ending = merge(values[key] or '', first)
+    stored:put(key, text, ending, 0)
   end
   if last then last.next, spare, opened[key] = spare, first, false end
 end
@@ -159,24 +140,6 @@ local function each(key, visit)
 end
 
 -- wipe empties a record that is not open.
-local function wipe(key) values[key], endings[key] = '', now end
+local function wipe(key) stored:put(key, '', now, 0) end
 
--- save writes the records that have changed. All must be closed.
-local function save()
-  local ttls = {} -- a TTL as text, which Redis would otherwise make anew for each key
-  for key = 1, #values do
-    local ending, text = endings[key], values[key]
-    if ending and text == '' then
-      call('DEL', keys[key])
-    elseif ending == true then
-      call('SET', keys[key], text, 'KEEPTTL')
-    elseif ending then
-      local life = ending - ending % GRAIN + GRAIN - now
-      local ttl = ttls[life] or ('%d'):format(milliseconds(life))
-      ttls[life] = ttl
-      call('SET', keys[key], text, 'PX', ttl)
-    end
-  end
-end
-
-return {load = load, open = open, mayHold = mayHold, close = close, each = each, wipe = wipe, save = save}
+return {open = open, mayHold = mayHold, close = close, each = each, wipe = wipe}

@@ -1,7 +1,9 @@
--- The reply is a list of numbers, packed once at the end: the batch's time, and
--- then what these functions add. reply.go reads it.
-local numbers, count = {}, 0
-local function start(now) numbers[1], count = now, 1 end
+-- The reply is a list of numbers, packed once at the end: the head of main.lua, the
+-- batch's time, and then what these functions add. reply.go reads it.
+local numbers, count
+
+-- start leaves room for one result, since a list is slow to grow.
+local function start(number, witnessed, now) numbers, count = {number, witnessed, now, 0, 0}, 3 end
 
 -- taken is the usual result: the charge is made, and its receipt is the batch's time.
 local function taken(left, resetAfter)
@@ -35,10 +37,11 @@ local function amended(used, resetAfter, receipt)
 end
 
 local function text()
-  local packed = ''
+  local packed
   for first = 1, count, 4000 do -- unpack takes about 8,000
-    local last = math.min(first + 3999, count)
-    packed = packed .. struct.pack('<' .. string.rep('d', last - first + 1), unpack(numbers, first, last))
+    local last = first + 3999 < count and first + 3999 or count
+    local more = struct.pack('<' .. string.rep('d', last - first + 1), unpack(numbers, first, last))
+    packed = packed and packed .. more or more
   end
   return packed
 end

@@ -3,12 +3,14 @@
 --
 -- With an earlier time, it replays a Reset that Redis has lost. What was charged since
 -- then stays, unless Restore has mixed it with older knowledge.
-local companion, record, tombstone = require('companion'), require('record'), require('tombstone')
+local stored = require('stored')
 
 local CALL, CALL_SIZE, MAX_CALLS = '<dB', 9, 4 -- a Reset's id, and what it found
 
 local testTime, minTTL, id, earlier = struct.unpack('<dddd', ARGV[1])
-local now = record.load({KEYS[#KEYS]}, 1, testTime, minTTL)
+local now = stored:start(testTime, minTTL)
+stored:load(#KEYS - 1)
+local companion, record, tombstone = require('companion'), require('record'), require('tombstone')
 
 local old = record.open(1, tombstone.SHAPE, false)
 local last, calls = old.used > 0 and old.at or 0, old.text:sub(old.from, old.to)
@@ -32,5 +34,5 @@ local c, found = record.open(1, tombstone.SHAPE, false), wipes and inUse and 1 o
 c.at, c.used, c.expires, c.dirty = time, 1, c.now + tombstone.LIFE, true
 c.to, c.added = 0, struct.pack(CALL, id, found) .. calls:sub(1, (MAX_CALLS - 1) * CALL_SIZE)
 record.close(1)
-record.save()
+stored:save()
 return {found, time}

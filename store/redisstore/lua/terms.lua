@@ -21,11 +21,11 @@ local function algorithmOf(number)
   error('weir: the script has no algorithm ' .. number)
 end
 
--- read returns the terms at a position of input, and the position after them.
+-- read returns the terms at a position of input.
 local function read(input, position)
-  local op, number, more, never, startsBan, dryRun,
-    window, slice, n, capacity, cost, asked, ban, span, receipt, pendingBelow, rate, following =
-    struct.unpack('<BBBBBBddddddddddd', input, position)
+  local number, more, window, slice, n, cost, span, pendingBelow,
+    op, never, startsBan, dryRun, capacity, asked, ban, receipt, rate, following =
+    struct.unpack('<xBBddddddBBBBddddd', input, position)
   local algorithm = algorithmOf(number)
   local q = {
     op = op, takes = op == 0, decides = op == 0 or op == 1, more = more == 1, never = never == 1,
@@ -38,9 +38,9 @@ local function read(input, position)
   if not q.decides then q.final, q.age, q.known, following = struct.unpack('<ddd', input, following) end
   if number == 8 then
     q.calendar, q.input = true, input
-    if op == 4 then q.credit, q.alerted, q.began, following = struct.unpack('<ddd', input, following) end -- Restore
+    if op == 4 then q.credit, q.alerted, q.began = struct.unpack('<ddd', input, following) end -- Restore
   end
-  return q, following
+  return q
 end
 
 return read
