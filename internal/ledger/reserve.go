@@ -33,7 +33,7 @@ const (
 // of need. To the store each block is an estimate, settled to what was used.
 type reserve struct {
 	entry  *entry
-	blocks []*block // oldest first
+	blocks []block // oldest first
 	timer  *time.Timer
 
 	remaining int // in the store at the latest block, and in the blocks
@@ -42,16 +42,17 @@ type reserve struct {
 	fetchedAt float64
 	size      float64 // of the latest block
 	asked     float64 // since then
+	roundTrip float64 // that it took
 
 	pausedUntil   float64 // it takes no block before
 	hopelessUntil float64 // see awaitsReserves
 }
 
 type block struct {
-	charge store.Charge // as the store took it
 	left   int
 	until  float64
-	idleAt float64 // of the counter, as the store said then
+	idleAt float64      // of the counter, as the store said then
+	charge store.Charge // as the store took it
 }
 
 // holdOf returns the Hold for a limit, or 0 if it has no reserves. It must be the
@@ -83,7 +84,8 @@ func (s *shared) draw(e *entry, ch *store.Charge, now float64) bool {
 	s.release(r, func(b *block) bool { return b.until <= now || b.charge.Limit != ch.Limit || banned })
 
 	drawn, unused := false, 0
-	for _, b := range r.blocks {
+	for i := range r.blocks {
+		b := &r.blocks[i]
 		if !drawn && b.left >= ch.Cost {
 			drawn, b.left, r.remaining = true, b.left-ch.Cost, max(r.remaining-ch.Cost, 0)
 			ch.Result = b.charge.Result
@@ -92,11 +94,25 @@ func (s *shared) draw(e *entry, ch *store.Charge, now float64) bool {
 		unused += b.left
 	}
 	s.release(r, func(b *block) bool { return b.left == 0 })
-	if n := len(r.blocks); !r.fetching && now >= r.pausedUntil &&
-		(n == 0 || float64(unused) <= max(r.size/2, float64(ch.Cost)) || r.blocks[n-1].until-now < renewPart*hold) {
-		s.fetch(r, *ch, unused, now)
+	if !r.fetching && now >= r.pausedUntil {
+		s.refill(r, ch, unused, now)
 	}
 	return drawn
+}
+
+// refill fetches a block if the reserve is running low, or out of time. If no request
+// is likely before the new block comes, the old ones go back at once: the store then
+// reads and writes the counter once for both.
+func (s *shared) refill(r *reserve, ch *store.Charge, unused int, now float64) {
+	n, cost := len(r.blocks), float64(ch.Cost)
+	ending := n > 0 && r.blocks[n-1].until-now < renewPart*span(ch.Hold)
+	if !ending && float64(unused) > max(r.size/2, cost) {
+		return
+	}
+	likely := r.asked / cost * r.roundTrip / max(now-r.fetchedAt, 1)
+	if s.fetch(r, *ch, unused, now); ending && r.fetching && likely < 0.5 {
+		s.releaseAll(r)
+	}
 }
 
 func (b *block) resetAfter(remaining int, now float64) time.Duration {
@@ -153,16 +169,16 @@ func (s *shared) fetched(r *reserve, ch *store.Charge, sent float64) {
 		r.pausedUntil = now + hold
 		return
 	}
-	b := &block{charge: *ch, left: ch.Cost, until: sent + usablePart*hold, idleAt: now + span(ch.ResetAfter)}
+	b := block{charge: *ch, left: ch.Cost, until: sent + usablePart*hold, idleAt: now + span(ch.ResetAfter)}
 	if k := kindOf(ch.Limit); k != sliding && k != bucket {
 		b.until = min(b.until, sent+span(ch.ResetAfter)) // it is for this window only
 	}
-	if now-sent > hold/2 {
+	if r.roundTrip = now - sent; r.roundTrip > hold/2 {
 		r.pausedUntil = now + span(maxHold) // the store is too far away for so short a window
 	}
 	r.blocks, r.remaining = append(r.blocks, b), ch.Remaining
-	for _, b := range r.blocks {
-		r.remaining += b.left
+	for i := range r.blocks {
+		r.remaining += r.blocks[i].left
 	}
 	if now < r.pausedUntil || r.entry.dropped() || s.closed.Load() {
 		s.releaseAll(r)
@@ -174,10 +190,11 @@ func (s *shared) fetched(r *reserve, ch *store.Charge, sent float64) {
 // release settles the blocks that are picked, in the background.
 func (s *shared) release(r *reserve, picked func(*block) bool) {
 	for i := len(r.blocks) - 1; i >= 0; i-- {
-		if b := r.blocks[i]; picked(b) {
-			r.blocks = slices.Delete(r.blocks, i, i+1)
+		if b := &r.blocks[i]; picked(b) {
 			b.charge.Final = b.charge.Cost - b.left
-			s.inBackground(func() { s.settleInStore(context.Background(), []store.Charge{b.charge}) })
+			charges := []store.Charge{b.charge}
+			r.blocks = slices.Delete(r.blocks, i, i+1)
+			s.inBackground(func() { s.settleInStore(context.Background(), charges) })
 		}
 	}
 }
@@ -212,7 +229,7 @@ func (s *shared) putBack(charges []store.Charge) (rest []store.Charge) {
 	defer s.unlock()
 	for _, ch := range charges {
 		if r := s.reserves[s.book.find(counterOf(&ch))]; r != nil && ch.Final < ch.Cost {
-			if i := slices.IndexFunc(r.blocks, func(b *block) bool { return b.charge.Receipt == ch.Receipt }); i >= 0 {
+			if i := slices.IndexFunc(r.blocks, func(b block) bool { return b.charge.Receipt == ch.Receipt }); i >= 0 {
 				r.blocks[i].left, r.remaining = r.blocks[i].left+ch.Cost-ch.Final, r.remaining+ch.Cost-ch.Final
 				continue
 			}
