@@ -25,7 +25,7 @@ type options struct {
 	bench                         rows.Bench
 	pattern, profile, svg, beside string
 	rounds                        int
-	wide, wrk, list, all          bool
+	wide, wrk, redis, list, all   bool
 }
 
 func main() {
@@ -47,6 +47,7 @@ func parse(args []string) (*options, error) {
 	flags.StringVar(&o.beside, "beside", "", "also run each row on weir as it was at this git `commit`")
 	flags.BoolVar(&o.wide, "wide", false, "time every limit, key function and rule feature instead")
 	flags.BoolVar(&o.wrk, "wrk", false, "load a real server with wrk instead")
+	flags.BoolVar(&o.redis, "redis", false, "run the rows on Redis that have targets instead, those under wrk too")
 	flags.BoolVar(&o.list, "list", false, "print the rows' names, and run nothing")
 	flags.BoolVar(&o.bench.Quick, "quick", false, "shrink the work to check that it runs; the figures mean nothing")
 	if err := flags.Parse(args); err != nil {
@@ -54,6 +55,9 @@ func parse(args []string) (*options, error) {
 	}
 	if flags.NArg() > 0 {
 		return nil, fmt.Errorf("unexpected argument %q; choose rows with -rows", flags.Arg(0))
+	}
+	if o.redis && (o.wide || o.wrk) {
+		return nil, errors.New("-redis goes with neither -wide nor -wrk")
 	}
 	if o.rounds < 1 || o.bench.Time <= 0 {
 		return nil, fmt.Errorf("-rounds and -time must be positive, got %d and %v", o.rounds, o.bench.Time)
@@ -73,6 +77,9 @@ func (o *options) rows() ([]measure.Row, error) {
 	if o.wrk {
 		all = append(all, o.bench.Wrk()...)
 	}
+	if o.redis {
+		all = append(all, o.bench.OnRedis()...)
+	}
 	if all == nil {
 		all = o.bench.Standard()
 	}
@@ -83,9 +90,16 @@ func (o *options) rows() ([]measure.Row, error) {
 	return all, nil
 }
 
-// sharedFlags returns the flags that make an earlier commit's bench do the same work.
-func (o *options) sharedFlags() []string {
-	return []string{fmt.Sprint("-wide=", o.wide), fmt.Sprint("-wrk=", o.wrk), fmt.Sprint("-quick=", o.bench.Quick), fmt.Sprint("-time=", o.bench.Time)}
+// sharedFlags returns the flags that make an earlier commit's bench do the same work,
+// which may take it two runs.
+func (o *options) sharedFlags() [][]string {
+	flags := func(wrk bool) []string {
+		return []string{fmt.Sprint("-wide=", o.wide), fmt.Sprint("-wrk=", wrk), fmt.Sprint("-quick=", o.bench.Quick), fmt.Sprint("-time=", o.bench.Time)}
+	}
+	if o.redis {
+		return [][]string{flags(false), flags(true)}
+	}
+	return [][]string{flags(o.wrk)}
 }
 
 func run(args []string, out io.Writer) (err error) {
@@ -111,8 +125,10 @@ func run(args []string, out io.Writer) (err error) {
 			return err
 		}
 		defer old.Remove()
-		if err := old.Join(chosen, o.sharedFlags()); err != nil {
-			return err
+		for _, flags := range o.sharedFlags() {
+			if err := old.Join(chosen, flags); err != nil {
+				return err
+			}
 		}
 	}
 	entrants := measure.Everybody

@@ -42,6 +42,15 @@ func TestEveryRowRuns(t *testing.T) {
 	}
 }
 
+func TestRedisRowsIncludeThoseUnderWrk(t *testing.T) {
+	list := bench(t, "-redis", "-list")
+	for name, want := range map[string]bool{"Redis, one caller": true, "Reserves, keys seen once": true, "wrk, Redis": true, "wrk, Memory": false} {
+		if strings.Contains(list, name+"\n") != want {
+			t.Errorf("%q listed: want %v in\n%s", name, want, list)
+		}
+	}
+}
+
 func TestChartHasABarForEachRatio(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "chart.svg")
 	table := bench(t, "-rows=^allow, 1 key$|^flood", "-peers", "-svg="+path)

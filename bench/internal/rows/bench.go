@@ -24,6 +24,11 @@ func (b *Bench) Standard() []measure.Row {
 	return slices.Concat(b.middleware(), b.routers(), b.foreign(), b.direct(), b.shared(), b.reserves(), b.waiting())
 }
 
+// OnRedis returns the rows on Redis that have targets, those under wrk too.
+func (b *Bench) OnRedis() []measure.Row {
+	return slices.Concat(b.shared(), b.reserves(), b.wrkOnRedis())
+}
+
 // size returns n, or a hundredth of it in a quick run.
 func (b *Bench) size(n int) int {
 	if b.Quick {

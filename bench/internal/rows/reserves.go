@@ -33,12 +33,13 @@ type spread struct {
 	job
 	instances int
 	keys      func() func(client int) string
-	global    bool // weir has a rule for everybody beside that for the key
+	settling  time.Duration // until the blocks have found their size
+	global    bool          // weir has a rule for everybody beside that for the key
 }
 
 func (b *Bench) reserves() []measure.Row {
 	drawn := 10 * b.size(manyClients)
-	skewed := spread{job: b.reserving(single, manyCallers, drawn), instances: instances, keys: func() func(int) string {
+	skewed := spread{job: b.reserving(single, manyCallers, drawn), instances: instances, settling: 2 * time.Second, keys: func() func(int) string {
 		keys := traffic.Skewed(traffic.Keys(b.size(manyClients)))
 		return func(client int) string { return keys[client] }
 	}}
@@ -48,10 +49,10 @@ func (b *Bench) reserves() []measure.Row {
 	distant, twoRules := skewed, skewed
 	distant.distance, distant.load.Offered = time.Millisecond, 20_000
 	twoRules.place, twoRules.global = cluster, true
-	busy := spread{job: b.reserving(single, 1, 1), instances: 1, keys: func() func(int) string {
+	busy := spread{job: b.reserving(single, 1, 1), instances: 1, settling: time.Second, keys: func() func(int) string {
 		return func(int) string { return "busy" }
 	}}
-	once := spread{job: b.reserving(single, manyCallers, 1), instances: 1, keys: func() func(int) string {
+	once := spread{job: b.reserving(single, manyCallers, 1), instances: 1, settling: time.Second, keys: func() func(int) string {
 		var serial atomic.Int64
 		return func(int) string { return strconv.FormatInt(serial.Add(1), 10) }
 	}}
@@ -86,7 +87,7 @@ func (b *Bench) spreadRow(name string, s spread, lines ...measure.Line) measure.
 	return measure.Row{Name: "Reserves, " + name, Lines: lines, Entrants: func() []measure.Entrant {
 		key, reserving := s.keys(), s.job
 		if !b.Quick {
-			reserving.load.Warm = max(reserving.load.Warm, time.Second) // for the blocks to find their size
+			reserving.load.Warm = max(reserving.load.Warm, s.settling)
 		}
 		plain := reserving
 		plain.reserves = false

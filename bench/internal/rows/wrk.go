@@ -18,9 +18,13 @@ var hello = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _
 // Wrk returns the rows that load a real server, against the peers that lead the
 // other rows.
 func (b *Bench) Wrk() []measure.Row {
+	best := []string{"x/time/rate map with headers", "httprate", "throttled"}
+	return append([]measure.Row{b.wrk("Memory", b.job(memory, 64, usualClients), traffic.Keys(usualClients), 1, nil, best...)}, b.wrkOnRedis()...)
+}
+
+func (b *Bench) wrkOnRedis() []measure.Row {
 	even, skewed := traffic.Keys(usualClients), traffic.Skewed(traffic.Keys(b.size(manyClients)))
 	return []measure.Row{
-		b.wrk("Memory", b.job(memory, 64, usualClients), even, 1, nil, "x/time/rate map with headers", "httprate", "throttled"),
 		b.wrk("Redis", b.job(single, 64, usualClients), even, 1, target(measure.Times(1)), leaders...),
 		b.wrk("reserves, skewed", b.reserving(single, 64, 1), skewed, instances, target(measure.Times(1.25)), leaders...),
 	}
