@@ -132,11 +132,14 @@ func (b *book) edit(e *entry, now float64, change func()) {
 
 func (b *book) count(e *entry, sign int) {
 	b.bytes += int64(sign) * e.bytes()
-	if e.owes() {
+	if sign > 0 && e.owes() || sign < 0 && b.owes(e) {
 		b.owing += sign
 		b.pageOf(e.key).owing += sign
 	}
 }
+
+// owes is e.owes outside an edit, without a look at the marks while nothing is owed.
+func (b *book) owes(e *entry) bool { return b.owing > 0 && e.owes() }
 
 func (b *book) resize(p *page, n int) {
 	old := p.chains

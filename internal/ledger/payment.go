@@ -34,7 +34,7 @@ func newPayment(op store.Op, of *page, now float64) *payment {
 
 // isDue reports whether the store is behind e, or a payment for e is under way.
 func (s *shared) isDue(e *entry) bool {
-	return e != nil && (e.owes() || s.isLost(e) || s.inFlight(e))
+	return e != nil && (s.book.owes(e) || s.isLost(e) || s.inFlight(e))
 }
 
 func (s *shared) inFlight(e *entry) bool { return s.paying[e] != nil || s.doubted[e] > 0 }

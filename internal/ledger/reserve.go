@@ -139,12 +139,16 @@ func (s *shared) reserveOf(e *entry, now float64) *reserve {
 	return r
 }
 
-// fetch starts to take a block for three times the recent demand. The fleet's unused
+// fetch starts to take a block for two to four times the recent demand, in one of few
+// sizes, since the store is quicker with charges that are alike. The fleet's unused
 // blocks stay within a 64th of the limit, and shrink with what is left.
 func (s *shared) fetch(r *reserve, like store.Charge, unused int, now float64) {
 	e, hold, cost := r.entry, span(like.Hold), float64(like.Cost)
 	k, capacity := float64(s.instancesOf(like.Rule)), float64(like.Limit.Capacity())
-	size := max(min(3*r.asked*hold/max(now-r.fetchedAt, 1), 8*r.size), minBlock*cost)
+	size, wanted := minBlock*cost, min(2*r.asked*hold/max(now-r.fetchedAt, 1), 8*r.size)
+	for size < wanted {
+		size *= 2
+	}
 	size = min(size, capacity/64/k/1.5, capacity/64/k-float64(unused), (e.capacity(now)-e.used(now))/4/k)
 	if size < 2*cost || s.isDue(e) || e.served > 0 || s.book.pageOf(e.key).down || s.closed.Load() {
 		r.pausedUntil = now + hold/8
