@@ -25,6 +25,7 @@ func (l *lane) addPilot() {
 // pilot flies b, if it is not nil, and then one batch after another.
 func (l *lane) pilot(b *batch) {
 	if b == nil {
+		runtime.Gosched() // lets the callers that are ready to run join the batch
 		b = l.next(true)
 	}
 	for ; b != nil; b = l.next(false) {
@@ -108,7 +109,7 @@ func (l *lane) finish(b *batch, err error) {
 		l.fastest.Store(int64(roundTrip))
 	}
 	l.heard = l.heard || b.heard.Load()
-	l.quick = err == nil && roundTrip > 0 && roundTrip < nearby
+	l.quick = err == nil && roundTrip > 0 && roundTrip < nearby && len(b.calls) == 1
 	if tried {
 		l.store.metrics.observe(b.calls, time.Since(b.tookOff), err)
 		l.judge(err)

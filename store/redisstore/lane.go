@@ -40,7 +40,7 @@ type lane struct {
 	waiting  int
 	watching bool
 	heard    bool // a batch has landed with an answer since the last tick
-	quick    bool // the last one came from nearby
+	quick    bool // the last one came from nearby, for a lone caller
 }
 
 // do returns a nil error once c has its reply or error. With another error, it
@@ -113,9 +113,12 @@ func (l *lane) enqueue(timeout time.Duration, c *call) (*batch, error) {
 }
 
 // usualFlights is two, which keeps both Redis and this process busy. A sharded
-// store has other servers for that, and needs large batches to split by tag.
+// store has other servers for that, and needs large batches to split by tag. A few
+// callers of a server next door wait less than a script of their own would cost.
+// It needs l.mu.
 func (l *lane) usualFlights() int {
-	if l.store.sharded.Load() {
+	const few, nextDoor = 32, 200 * time.Microsecond
+	if fastest := time.Duration(l.fastest.Load()); l.store.sharded.Load() || l.waiting < few && 0 < fastest && fastest < nextDoor {
 		return 1
 	}
 	return 2
