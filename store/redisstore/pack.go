@@ -76,11 +76,12 @@ func (p *packer) merge(calls []*call) []*call {
 func (p *packer) addCharges(c *call, callers int) {
 	put, start := binary.LittleEndian.AppendUint16, len(p.body)
 	for rest := c.text; rest != ""; {
-		var terms, name, setName, dates string
+		var terms, name, setName, dates, amounts string
 		terms, rest = cutField(rest)
 		name, rest = cutField(rest)
 		setName, rest = cutField(rest)
 		dates, rest = cutField(rest)
+		amounts, rest = cutField(rest)
 		record, set := p.records.of(name), 0
 		if setName != "" {
 			set = p.sets.of(setName)
@@ -95,6 +96,7 @@ func (p *packer) addCharges(c *call, callers int) {
 		} else if p.lastUses[record-1] < start || !decides(c.op) {
 			p.lastUses[record-1] = here
 		}
+		p.body = append(p.body, amounts...)
 	}
 }
 
@@ -111,20 +113,14 @@ func (s *Store) pack(sc *script, calls []*call) {
 		p.body[i] = 1
 	}
 
-	// All terms get the room of the longest, so that the script finds them by their number.
-	const headerSize = 2*numberSize + 9
-	dates, termsSize := appendAllDates(nil, p.dates.texts), 0
+	const roomForHeader = 24
+	dates := appendAllDates(nil, p.dates.texts)
+	input := s.appendClock(make([]byte, 0, roomForHeader+len(dates)+len(p.terms.texts)*termsSize+len(p.body)))
+	input = binary.LittleEndian.AppendUint32(input, uint32(len(dates)))
+	input = binary.LittleEndian.AppendUint32(input, uint32(len(p.terms.texts)*termsSize))
+	input = append(input, dates...)
 	for _, terms := range p.terms.texts {
-		termsSize = max(termsSize, len(terms))
-	}
-	termsAt := headerSize + len(dates)
-	bodyAt := termsAt + len(p.terms.texts)*termsSize
-	input := s.appendClock(make([]byte, 0, bodyAt+len(p.body)))
-	input = binary.LittleEndian.AppendUint32(input, uint32(1+bodyAt))
-	input = binary.LittleEndian.AppendUint32(input, uint32(1+termsAt))
-	input = append(append(input, byte(termsSize)), dates...)[:bodyAt]
-	for i, terms := range p.terms.texts {
-		copy(input[termsAt+i*termsSize:], terms)
+		input = append(input, terms...)
 	}
 	sc.input = append(input, p.body...)
 

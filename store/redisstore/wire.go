@@ -63,8 +63,8 @@ type call struct {
 	weight    int  // how long it may take Redis, in plain charges
 	mergeable bool // the script can answer identical calls in one go
 
-	// text is each charge's terms, record name, sorted set's name and dates. Each of
-	// these follows its length.
+	// text is each charge's terms, record name, sorted set's name, dates and amounts.
+	// Each of these follows its length.
 	text string
 
 	journey
@@ -126,6 +126,10 @@ func (s *Store) newCall(op store.Op, early bool, charges []store.Charge, digests
 			b = s.appendDates(b, ch)
 			binary.LittleEndian.PutUint16(b[end:], uint16(len(b)-end-2))
 		}
+		if end, b = len(b), append(b, 0, 0); !decides(op) {
+			b = appendAmounts(b, op, ch)
+			binary.LittleEndian.PutUint16(b[end:], uint16(len(b)-end-2))
+		}
 	}
 	c.text = string(b)
 	return c
@@ -139,8 +143,12 @@ func (s *Store) appendClock(b []byte) []byte {
 	return appendDoubles(b, 0, 0)
 }
 
-// narrowWindow is the least window whose marks are not narrow: see lua/marks.lua.
-const narrowWindow = 1 << 32
+const (
+	termsSize = 7 + 11*numberSize // TERMS_SIZE in lua/batch.lua
+
+	// narrowWindow is the least window whose marks are not narrow: see lua/marks.lua.
+	narrowWindow = 1 << 32
+)
 
 // appendTerms appends a charge's terms, in the order of lua/terms.lua. They begin
 // with whether lua/usual.lua may take the charge, and what it needs for that.
@@ -150,15 +158,14 @@ func (s *Store) appendTerms(b []byte, c *call, ch *store.Charge, more bool) []by
 	if op == store.Ban {
 		l = store.Unlimited()
 	}
-	kind, window, n, cost := l.Algorithm(), micros.Of(l.Window()), int64(l.Count()), int64(costOf(ch))
-	capacity := int64(l.Capacity())
-	asked := min(max(cost, 1), capacity+1) // what must fit
+	kind, window, n, capacity := l.Algorithm(), micros.Of(l.Window()), int64(l.Count()), int64(l.Capacity())
 
-	// What a charge does not need is 0, so that more share their terms.
-	var span, receipt int64
-	if op == store.Settle || kind == store.AlgConcurrent {
-		receipt = ch.Receipt
+	// What a charge does not need, or has among its amounts, is 0, so that more share their terms.
+	var cost, span, receipt int64
+	if decides(op) {
+		cost, receipt = int64(costOf(ch)), receiptOf(op, ch)
 	}
+	asked := min(max(cost, 1), capacity+1) // what must fit
 	switch {
 	case kind == store.AlgCalendar:
 		if asked = max(cost, 1); !decides(op) {
@@ -177,14 +184,22 @@ func (s *Store) appendTerms(b []byte, c *call, ch *store.Charge, more bool) []by
 		(kind == store.AlgFixedWindow || kind == store.AlgSlidingWindow && window+span < narrowWindow)
 	b = append(b, flag(usual), byte(kind), flag(more))
 	b = appendDoubles(b, window, micros.Slice(kind == store.AlgSlidingLog, n, window), n, cost, span, c.pendingBelow(ch))
-	b = append(b, byte(op), flag(!l.Admits(ch.Cost)), flag(ch.StartsBan), flag(ch.DryRun))
+	b = append(b, byte(op), flag(decides(op) && !l.Admits(ch.Cost)), flag(ch.StartsBan), flag(ch.DryRun))
 	b = appendDoubles(b, capacity, asked, micros.Of(ch.Ban), receipt)
-	b = binary.LittleEndian.AppendUint64(b, math.Float64bits(micros.Rate(float64(n), window)))
-	if decides(op) {
-		return b
+	return binary.LittleEndian.AppendUint64(b, math.Float64bits(micros.Rate(float64(n), window)))
+}
+
+func receiptOf(op store.Op, ch *store.Charge) int64 {
+	if op == store.Settle || isSlot(ch) {
+		return ch.Receipt
 	}
-	b = appendDoubles(b, int64(ch.Final), max(ch.Age.Microseconds(), 0), micros.Of(max(ch.Known, 0)))
-	if op == store.Restore && isQuota(l) {
+	return 0
+}
+
+// appendAmounts appends what few charges of an op that decides nothing have in common.
+func appendAmounts(b []byte, op store.Op, ch *store.Charge) []byte {
+	b = appendDoubles(b, int64(costOf(ch)), receiptOf(op, ch), int64(ch.Final), max(ch.Age.Microseconds(), 0), micros.Of(max(ch.Known, 0)))
+	if l := ch.Limit; op == store.Restore && isQuota(l) {
 		began := calendar.Around(l.Window(), ch.Anchor, ch.PeriodEnd-1)[1]
 		b = appendDoubles(b, int64(ch.Credit), int64(ch.Alerted), began)
 	}

@@ -1,5 +1,6 @@
 -- Any call of a batch: a decision, or one charge of another op.
-local record, reply, readTerms, decide = require('record'), require('reply'), require('terms'), require('decide')
+local record, reply, decide = require('record'), require('reply'), require('decide')
+local readTerms, readAmounts = require('terms').read, require('terms').readAmounts
 
 local DATES_SIZE = 24
 
@@ -10,7 +11,7 @@ local function calls(input, termsAt, termsSize, datesAt)
 
   -- A charge is four numbers of two bytes: its record, its sorted set or dates (or 0), its terms
   -- and how many identical callers ask for it. A ninth byte is 1 if the batch then has
-  -- no more use for the record. string.byte is quicker than struct.unpack.
+  -- no more use for the record. Any amounts follow. string.byte is quicker than struct.unpack.
   local byte = string.byte
   local function readCharge(at)
     local key, keyHigh, set, setHigh, index, indexHigh, callers, callersHigh, last = byte(input, at, at + 8)
@@ -23,6 +24,7 @@ local function calls(input, termsAt, termsSize, datesAt)
   return function(position)
     local q, key, set, last, following, callers = readCharge(position)
     if not q.decides then
+      following = readAmounts(q, following)
       require('amend')(q, key, set)
       if last then record.close(key) end
       return following

@@ -57,13 +57,14 @@ local function holding(c, units)
   end
 end
 
--- rankOf returns the number of the first mark from a time on.
+-- rankOf returns the number of the first mark from a time on. That is mostly one of the last.
 local function rankOf(c, time)
   if c.added ~= '' then gather(c) end
   local low, high = 1, math.floor((c.to - c.from + 1) / c.width) + 1
+  local reach = 1
   while low < high do
-    local middle = math.floor((low + high) / 2)
-    if get(c, middle) < time then low = middle + 1 else high = middle end
+    local middle = math.max(math.floor((low + high) / 2), high - reach)
+    if get(c, middle) < time then low = middle + 1 else high, reach = middle, 2 * reach end
   end
   return low
 end

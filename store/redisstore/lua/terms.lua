@@ -24,23 +24,26 @@ end
 -- read returns the terms at a position of input.
 local function read(input, position)
   local number, more, window, slice, n, cost, span, pendingBelow,
-    op, never, startsBan, dryRun, capacity, asked, ban, receipt, rate, following =
+    op, never, startsBan, dryRun, capacity, asked, ban, receipt, rate =
     struct.unpack('<xBBddddddBBBBddddd', input, position)
   local algorithm = algorithmOf(number)
-  local q = {
+  return {
     op = op, takes = op == 0, decides = op == 0 or op == 1, more = more == 1, never = never == 1,
     algorithm = n > 0 and algorithm, shape = algorithm and 8 * window + (number < 7 and number or 7),
     window = number <= 2 and window + span or window, holds = number == 4 and span > 0, -- span is a Hold
     slice = slice, n = n, capacity = capacity, rate = rate,
     cost = cost, asked = asked, span = span, receipt = receipt,
     pendingBelow = pendingBelow, dryRun = dryRun == 1, ban = ban > 0 and ban, startsBan = startsBan == 1,
+    calendar = number == 8, input = input,
   }
-  if not q.decides then q.final, q.age, q.known, following = struct.unpack('<ddd', input, following) end
-  if number == 8 then
-    q.calendar, q.input = true, input
-    if op == 4 then q.credit, q.alerted, q.began = struct.unpack('<ddd', input, following) end -- Restore
-  end
-  return q
 end
 
-return read
+-- readAmounts completes the terms of an op that decides nothing, for the one charge whose
+-- amounts are at a position. It returns the position after them.
+local function readAmounts(q, position)
+  q.cost, q.receipt, q.final, q.age, q.known, position = struct.unpack('<ddddd', q.input, position)
+  if q.calendar and q.op == 4 then q.credit, q.alerted, q.began, position = struct.unpack('<ddd', q.input, position) end -- Restore
+  return position
+end
+
+return {read = read, readAmounts = readAmounts}
