@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/weir/weir/internal/account"
+	"github.com/weir/weir/internal/choice"
 	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/request"
@@ -28,8 +29,8 @@ type attempt struct {
 
 	waiter   waiters.Waiter
 	accounts account.Known
-	limits   []Limit // scratch, as are the next two
-	found    []int
+	chooser  choice.Chooser
+	found    []int // scratch, as is picked
 	picked   []*rule
 
 	stripe int

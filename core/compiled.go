@@ -2,16 +2,15 @@ package core
 
 import (
 	"context"
-	"math"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/internal/account"
+	"github.com/weir/weir/internal/choice"
 	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/internal/ledger"
 	"github.com/weir/weir/internal/limitset"
-	"github.com/weir/weir/internal/overrides"
 	"github.com/weir/weir/internal/ready"
 	"github.com/weir/weir/internal/request"
 	"github.com/weir/weir/internal/rulelog"
@@ -26,47 +25,34 @@ const minSpan = time.Millisecond
 // A rule is a Rule in use.
 type rule struct {
 	Rule
-	about     ready.Description // of Key
-	scope     Scope
-	failure   Failure
-	terms     ledger.Terms
-	billing   work.Rule
-	metered   bool // it counts something other than requests
-	settings  atomic.Pointer[settings]
-	overrides *overrides.Set
-	accounts  *account.Source // nil without an Account
-	guard     guard.Guard     // its breakers or its shedder; nil if it has neither
-	timeout   time.Duration   // its breaker's
-	tallies   []tally
-	meter     sibling.Meter // if it is its policy's sole rule; counts what the tallies do not
+	about    ready.Description // of Key
+	scope    Scope
+	failure  Failure
+	terms    ledger.Terms
+	billing  work.Rule
+	metered  bool // it counts something other than requests
+	settings atomic.Pointer[choice.Settings]
+	sources  choice.Sources
+	accounts *account.Source // nil without an Account
+	guard    guard.Guard     // its breakers or its shedder; nil if it has neither
+	timeout  time.Duration   // its breaker's
+	tallies  []tally
+	meter    sibling.Meter // if it is its policy's sole rule; counts what the tallies do not
 
 	log *rulelog.Log
 
 	declaresSlots bool // the code gives it a Concurrent limit
 }
 
-// settings is the part of a rule that can change at run time. A value is never
-// modified once it is in use.
-type settings struct {
-	limits []Limit
-	plans  map[string][]Limit
-	keys   map[string][]Limit
-	ban    time.Duration
-	dryRun bool
-	scale  float64
-
-	sole *Limit // if every request gets just this limit, and passes or fails at once
-}
-
 var ledgerFailures = map[Failure]ledger.Failure{FailLocal: ledger.FailLocal, FailOpen: ledger.FailOpen, FailClosed: ledger.FailClosed}
 
 func (l *Limiter) compile(def Rule) *rule {
-	def.Limits, def.Plans = slices.Clone(def.Limits), clonePlans(def.Plans)
+	def.Limits, def.Plans = slices.Clone(def.Limits), choice.ClonePlans(def.Plans)
 	if def.Breaker != nil {
 		def.Breaker = new(*def.Breaker)
 	}
 	r := &rule{Rule: def, scope: def.Scope, failure: def.Failure, log: rulelog.New(l.log, def.Name)}
-	r.about = ready.Describe(r.Key)
+	r.about, r.sources = ready.Describe(r.Key), choice.Sources{Plan: r.Plan, LimitsFor: r.LimitsFor, Accepts: r.accepts}
 	if r.Breaker != nil {
 		r.guard, r.timeout = r.newBreakers(), r.Breaker.Timeout
 	} else if r.newShedder != nil {
@@ -75,7 +61,7 @@ func (l *Limiter) compile(def Rule) *rule {
 	if r.Account != nil {
 		r.accounts = &account.Source{
 			Func:  func(ctx context.Context, key string) account.Account { return account.Account(r.Account(ctx, key)) },
-			Usual: func(plan string) []Limit { return r.settings.Load().ofPlan(plan) }, Settles: r.Settle != nil, Log: r.log,
+			Usual: func(plan string) []Limit { return r.settings.Load().OfPlan(plan) }, Settles: r.Settle != nil, Log: r.log,
 		}
 	}
 	if r.scope == 0 {
@@ -96,31 +82,23 @@ func (l *Limiter) compile(def Rule) *rule {
 	r.tallies = make([]tally, l.stripes)
 	r.terms = ledger.Terms{Instance: r.scope == Instance, Settles: r.Settle != nil, Failure: ledgerFailures[r.failure]}
 	r.install(r.declared())
-	r.declaresSlots = r.declared().has(limitset.IsConcurrent)
+	r.declaresSlots = r.declared().Has(limitset.IsConcurrent)
 	return r
 }
 
 // install puts settings in force, and returns the previous ones.
-func (r *rule) install(s *settings) *settings {
+func (r *rule) install(s *choice.Settings) *choice.Settings {
 	plain := r.Plan == nil && r.LimitsFor == nil && r.Account == nil && r.Settle == nil && r.guard == nil &&
-		len(s.plans) == 0 && len(s.keys) == 0 && s.ban == 0 && !s.has(func(l Limit) bool { return !limitset.IsRate(l) || limitset.IsLeaky(l) })
-	if s.sole = nil; plain && len(s.limits) == 1 && !s.dryRun && s.scale == 1 {
-		s.sole = &s.limits[0]
+		len(s.Plans) == 0 && len(s.Keys) == 0 && s.Ban == 0 && !s.Has(func(l Limit) bool { return !limitset.IsRate(l) || limitset.IsLeaky(l) })
+	if s.Sole = nil; plain && len(s.Limits) == 1 && !s.DryRun && s.Scale == 1 {
+		s.Sole = &s.Limits[0]
 	}
 	return r.settings.Swap(s)
 }
 
 // declared returns the settings as the code has them.
-func (r *rule) declared() *settings {
-	return &settings{limits: r.Limits, plans: r.Plans, ban: r.Ban, dryRun: r.DryRun, scale: 1}
-}
-
-func clonePlans(plans map[string][]Limit) map[string][]Limit {
-	clone := make(map[string][]Limit, len(plans))
-	for name, limits := range plans {
-		clone[name] = slices.Clone(limits)
-	}
-	return clone
+func (r *rule) declared() *choice.Settings {
+	return &choice.Settings{Limits: r.Limits, Plans: r.Plans, Ban: r.Ban, DryRun: r.DryRun, Scale: 1}
 }
 
 // keyedByService reports whether the rule's keys are routes or hosts, and so no client's own.
@@ -128,21 +106,13 @@ func (r *rule) keyedByService() bool {
 	return r.about.Kind == ready.Route || r.about.Kind == ready.Host
 }
 
-// has reports whether any limit, of any plan or key, is of a kind.
-func (s *settings) has(kind func(Limit) bool) bool {
-	for _, lists := range []map[string][]Limit{s.plans, s.keys, {"": s.limits}} {
-		for _, limits := range lists {
-			if slices.ContainsFunc(limits, kind) {
-				return true
-			}
-		}
+// accepts checks what LimitsFor has returned.
+func (r *rule) accepts(limits []Limit, key string) bool {
+	err := r.validateLimits(limits)
+	if err != nil && r.log.InvalidLimits.Due() {
+		r.log.Error("weir: LimitsFor returned invalid limits; using the plan's", "key", r.shown(key), "error", err)
 	}
-	return false
-}
-
-// scaled returns l lowered by the scale.
-func (s *settings) scaled(l Limit) Limit {
-	return l.Resize(func(n int) int { return max(int(math.Round(float64(n)*s.scale)), 1) })
+	return err == nil
 }
 
 func viewOf(s *request.State) keyfunc.Request { return keyfunc.Request(request.NewView(s)) }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir/weir/internal/choice"
 	"github.com/weir/weir/internal/keytext"
 	"github.com/weir/weir/internal/limitset"
 )
@@ -56,8 +57,8 @@ func (l *Limiter) Configure(c Config) error {
 	for r, s := range next {
 		old := r.install(s)
 		r.warnOfLoss(old, s)
-		for key := range s.keys {
-			if old.keys[key] == nil {
+		for key := range s.Keys {
+			if old.Keys[key] == nil {
 				r.warnOfDoubt(key)
 			}
 		}
@@ -67,9 +68,9 @@ func (l *Limiter) Configure(c Config) error {
 }
 
 // warnOfLoss logs a change that reads like one of degree, and makes requests fail that used to wait.
-func (r *rule) warnOfLoss(old, s *settings) {
-	if slices.ContainsFunc(old.limits, limitset.IsLeaky) && !slices.ContainsFunc(s.limits, limitset.IsLeaky) && slices.ContainsFunc(r.Limits, limitset.IsLeaky) {
-		r.log.Warn("weir: the new limits replace the code's, and leave out its queue", "code", r.Limits, "new", s.limits)
+func (r *rule) warnOfLoss(old, s *choice.Settings) {
+	if slices.ContainsFunc(old.Limits, limitset.IsLeaky) && !slices.ContainsFunc(s.Limits, limitset.IsLeaky) && slices.ContainsFunc(r.Limits, limitset.IsLeaky) {
+		r.log.Warn("weir: the new limits replace the code's, and leave out its queue", "code", r.Limits, "new", s.Limits)
 	}
 }
 
@@ -81,8 +82,8 @@ func (l *Limiter) CheckConfig(c Config) error {
 	return err
 }
 
-func (l *Limiter) settingsFor(c Config) (map[*rule]*settings, error) {
-	next := map[*rule]*settings{}
+func (l *Limiter) settingsFor(c Config) (map[*rule]*choice.Settings, error) {
+	next := map[*rule]*choice.Settings{}
 	for _, name := range slices.Sorted(maps.Keys(c)) {
 		r, err := l.rule(name)
 		if err != nil {
@@ -96,30 +97,30 @@ func (l *Limiter) settingsFor(c Config) (map[*rule]*settings, error) {
 		if next[r] == nil {
 			next[r] = r.declared()
 		}
-		next[r].scale = r.settings.Load().scale
+		next[r].Scale = r.settings.Load().Scale
 	}
 	for _, rules := range l.policies {
-		if r, err := validateQueues(rules, func(r *rule) *settings { return next[r] }); err != nil {
+		if r, err := validateQueues(rules, func(r *rule) *choice.Settings { return next[r] }); err != nil {
 			return nil, &ConfigError{Rule: r.Name, Err: err}
 		}
 	}
 	return next, nil
 }
 
-func (r *rule) configured(c RuleConfig) (*settings, error) {
+func (r *rule) configured(c RuleConfig) (*choice.Settings, error) {
 	s := r.declared()
 	if c.Limits != nil {
 		if err := r.validateLimits(c.Limits); err != nil {
 			return nil, &ConfigError{r.Name, "limits", "", err}
 		}
-		s.limits, _ = limitset.Overlay(slices.Clone(c.Limits), r.Limits)
+		s.Limits, _ = limitset.Overlay(slices.Clone(c.Limits), r.Limits)
 	}
-	s.plans, s.keys = maps.Clone(s.plans), make(map[string][]Limit, len(c.Keys))
+	s.Plans, s.Keys = maps.Clone(s.Plans), make(map[string][]Limit, len(c.Keys))
 	for _, plan := range slices.Sorted(maps.Keys(c.Plans)) {
 		if err := r.validatePlan(plan, c.Plans[plan]); err != nil {
 			return nil, &ConfigError{r.Name, "plans", plan, err}
 		}
-		s.plans[plan], _ = limitset.Overlay(slices.Clone(c.Plans[plan]), s.ofPlan(plan))
+		s.Plans[plan], _ = limitset.Overlay(slices.Clone(c.Plans[plan]), s.OfPlan(plan))
 	}
 	for _, text := range slices.Sorted(maps.Keys(c.Keys)) {
 		key := r.typedKey(text)
@@ -129,19 +130,19 @@ func (r *rule) configured(c RuleConfig) (*settings, error) {
 			err = errors.New("the rule has one counter for everybody and no keys; set its limits")
 		case text == "":
 			err = fmt.Errorf("a key cannot be empty; for requests without one write %q", keytext.Empty)
-		case s.keys[key] != nil:
+		case s.Keys[key] != nil:
 			err = fmt.Errorf("another entry also names the client %v; keep one", r.shown(key))
 		}
 		if err != nil {
 			return nil, &ConfigError{r.Name, "keys", text, err}
 		}
-		s.keys[key] = slices.Clone(c.Keys[text])
+		s.Keys[key] = slices.Clone(c.Keys[text])
 	}
 	if c.DryRun != nil {
-		s.dryRun = *c.DryRun
+		s.DryRun = *c.DryRun
 	}
 	if c.Ban != nil {
-		s.ban = *c.Ban
+		s.Ban = *c.Ban
 	}
 	if err := r.validateBan(s); err != nil {
 		return nil, &ConfigError{r.Name, "ban", "", err}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/account"
+	"github.com/weir/weir/internal/choice"
 	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/internal/keytext"
 	"github.com/weir/weir/internal/limitset"
@@ -74,7 +75,7 @@ func (a *attempt) warn(r *rule) {
 // warnOfSkipped logs a part of the rule that this way of calling it cannot use.
 func (r *rule) warnOfSkipped(c *Call, req *request.State) {
 	if req != nil {
-		if c == &plainCall && r.Plan == nil && r.Account == nil && len(r.settings.Load().plans) > 0 {
+		if c == &plainCall && r.Plan == nil && r.Account == nil && len(r.settings.Load().Plans) > 0 {
 			r.log.Once(rulelog.NoPlan)
 		}
 		return
@@ -132,7 +133,7 @@ func (a *attempt) addRule(ctx context.Context, r *rule, c *Call, req *request.St
 		if r.log.NegativeCost.Due() {
 			r.log.Error("weir: Cost returned a negative number", "cost", cost, "fix", "return 0 or more; ContentLength is -1 when unknown")
 		}
-		if s.dryRun {
+		if s.DryRun {
 			return nil
 		}
 		return fmt.Errorf("%w, got %d", ErrNegativeCost, cost)
@@ -148,7 +149,7 @@ func (a *attempt) addRule(ctx context.Context, r *rule, c *Call, req *request.St
 		acct = account.Given(ctx)
 	} else if r.accounts != nil {
 		var err error
-		if acct, err = a.accounts.Ask(ctx, r.accounts, whole); err != nil && s.dryRun {
+		if acct, err = a.accounts.Ask(ctx, r.accounts, whole); err != nil && s.DryRun {
 			return nil
 		} else if err != nil {
 			return err
@@ -156,14 +157,14 @@ func (a *attempt) addRule(ctx context.Context, r *rule, c *Call, req *request.St
 	}
 	if r.guard != nil {
 		if a.mode&canFinish != 0 {
-			a.guards, a.guarded = append(a.guards, guard.Visit{Guard: r.guard, Key: key, DryRun: s.dryRun, Timeout: r.timeout}), append(a.guarded, r)
-		} else if a.mode&peeks == 0 && !s.dryRun {
+			a.guards, a.guarded = append(a.guards, guard.Visit{Guard: r.guard, Key: key, DryRun: s.DryRun, Timeout: r.timeout}), append(a.guarded, r)
+		} else if a.mode&peeks == 0 && !s.DryRun {
 			return errNeedsAcquire
 		}
 	}
-	limits := a.limitsFor(r, s, key, c.Plan, req, acct)
+	limits := a.chooser.Choose(&r.sources, s, key, c.Plan, req, acct)
 	if a.mode&(canFinish|peeks) == 0 && slices.ContainsFunc(limits, limitset.GivesSlots) {
-		if s.dryRun {
+		if s.DryRun {
 			return nil
 		}
 		if r.declaresSlots {
@@ -183,20 +184,20 @@ func (a *attempt) addRule(ctx context.Context, r *rule, c *Call, req *request.St
 	return nil
 }
 
-func (a *attempt) addLimit(r *rule, s *settings, key string, limit Limit, cost int, acct *account.Account) {
-	if s.scale != 1 {
-		limit = s.scaled(limit)
+func (a *attempt) addLimit(r *rule, s *choice.Settings, key string, limit Limit, cost int, acct *account.Account) {
+	if s.Scale != 1 {
+		limit = s.Scaled(limit)
 	}
 	ch := a.add(r, key)
-	ch.Limit, ch.Cost, ch.DryRun = limit, cost, s.dryRun
+	ch.Limit, ch.Cost, ch.DryRun = limit, cost, s.DryRun
 	if acct != nil {
 		ch.Anchor = acct.Anchor
 	}
 	ch.Shared = r.scope == Shared || a.req.Outbound && r.Scope == 0
-	ch.Provisional = !limitset.IsLeaky(limit) && (r.Settle != nil && a.mode&canFinish != 0 || s.ban > 0 && a.mode&inHandler != 0)
-	if !s.dryRun {
-		ch.Ban = s.ban
-		ch.StartsBan = s.ban > 0 && a.mode&canWait == 0 && key != keytext.Empty
+	ch.Provisional = !limitset.IsLeaky(limit) && (r.Settle != nil && a.mode&canFinish != 0 || s.Ban > 0 && a.mode&inHandler != 0)
+	if !s.DryRun {
+		ch.Ban = s.Ban
+		ch.StartsBan = s.Ban > 0 && a.mode&canWait == 0 && key != keytext.Empty
 	}
 	a.settles = a.settles || ch.Provisional
 	a.slotted = a.slotted || limitset.IsConcurrent(limit)

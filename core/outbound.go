@@ -39,7 +39,7 @@ func (a *attempt) pauseKey() string {
 	key := hostOf(&a.req)
 	host := key
 	for _, paid := range a.paying {
-		if paid.key != "" && paid.key != host && !paid.rule.settings.Load().dryRun {
+		if paid.key != "" && paid.key != host && !paid.rule.settings.Load().DryRun {
 			key += "|" + keytext.EscapePart(paid.key)
 		}
 	}

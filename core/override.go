@@ -63,10 +63,10 @@ func (l *Limiter) checkOverride(o Override) (*rule, *overrides.Entry, error) {
 // since only the program knows which keys and plans it will bring.
 func (r *rule) warnOfNoEffect(o Override) {
 	s := r.settings.Load()
-	if _, known := s.plans[o.Plan]; o.Plan != "" && !known {
+	if _, known := s.Plans[o.Plan]; o.Plan != "" && !known {
 		r.log.Warn("weir: an override is for a plan that the rule does not list", "plan", o.Plan, "fix", "check its spelling")
 	}
-	if s.dryRun {
+	if s.DryRun {
 		r.log.Warn("weir: an override is for a dry run, which refuses nobody", "fix", "switch the rule's DryRun off, or override another rule")
 	}
 	r.warnOfDoubt(r.typedKey(o.Key))
@@ -93,7 +93,7 @@ func (l *Limiter) target(o Override, setting bool) (*rule, *overrides.Entry, err
 		err = errors.New("an override needs exactly one of Key, Plan and AllKeys")
 	case hasKey && r.Key == nil && o.Key != keytext.Global:
 		err = errors.New("it has one counter for everybody and no keys; set AllKeys")
-	case hasPlan && r.Plan == nil && r.Account == nil && len(r.settings.Load().plans) == 0:
+	case hasPlan && r.Plan == nil && r.Account == nil && len(r.settings.Load().Plans) == 0:
 		err = errors.New("it has no plans; set Key or AllKeys")
 	case len(o.Plan) > maxNameBytes:
 		err = fmt.Errorf("a plan's name is at most %d bytes, got %d", maxNameBytes, len(o.Plan))

@@ -56,7 +56,7 @@ func (l *Limiter) newPolicy(defs []Rule) (*Policy, error) {
 	hasCost := func(r *rule) bool { return r.Cost != nil || r.Settle != nil }
 	for _, r := range p.rules {
 		r.billing.TakesCost = hasCost(r) || !slices.ContainsFunc(p.rules, hasCost)
-		r.overrides = l.overrides.Declare(r.Name, r.validateLimits)
+		r.sources.Overrides = l.overrides.Declare(r.Name, r.validateLimits)
 		l.rules[r.Name] = r
 	}
 	if r := p.rules[0]; len(p.rules) == 1 && r.Match == nil && r.Cost == nil && !r.Hidden {

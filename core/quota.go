@@ -38,7 +38,7 @@ func (l *Limiter) Credit(ctx context.Context, c Credit) error {
 		ch.Anchor, err = acct.Anchor, a.addRule(ctx, r, call, nil)
 	}
 	if err == nil {
-		ch.Limit, err = limitset.Creditable(a.Charges, r.accounts != nil, acct.Limits, s.limits, s.plans)
+		ch.Limit, err = limitset.Creditable(a.Charges, r.accounts != nil, acct.Limits, s.Limits, s.Plans)
 	}
 	if err != nil {
 		return ruleError(r.Name, err)

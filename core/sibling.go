@@ -49,7 +49,7 @@ func (l inside) Rule(name string) (sibling.Rule, error) {
 	if err != nil {
 		return sibling.Rule{}, err
 	}
-	return sibling.Rule{About: &r.about, Accounts: r.accounts, Keys: r.settings.Load().keys, Plans: r.Plan != nil, LimitsFor: r.LimitsFor != nil}, nil
+	return sibling.Rule{About: &r.about, Accounts: r.accounts, Keys: r.settings.Load().Keys, Plans: r.Plan != nil, LimitsFor: r.LimitsFor != nil}, nil
 }
 
 func (l inside) CheckOverride(o any) error {
@@ -72,7 +72,7 @@ func (l inside) Scale(rule string, factor float64) error {
 		err = errors.New("only a rule that protects this one process can be scaled by its load; set its Scope to core.Instance")
 	case factor > 0 && factor <= 1:
 		s := *r.settings.Load()
-		s.scale = factor
+		s.Scale = factor
 		r.install(&s)
 		l.waiters.ReleaseAll()
 		return nil

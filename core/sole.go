@@ -12,10 +12,10 @@ import (
 // memory for every request, as an adapter's By does, or nil. Such a policy has
 // nothing to gather, order, compare or wait for, and its meter does the counting.
 func (p *Policy) soleLimit() *Limit {
-	if p.sole == nil || !p.sole.overrides.Empty() {
+	if p.sole == nil || !p.sole.sources.Overrides.Empty() {
 		return nil
 	}
-	return p.sole.settings.Load().sole
+	return p.sole.settings.Load().Sole
 }
 
 // decideSole is decide for such a policy. It leaves the store's answer in ch,

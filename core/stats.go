@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir/weir/internal/choice"
 	"github.com/weir/weir/internal/guard"
 	"github.com/weir/weir/store"
 )
@@ -81,9 +82,9 @@ func (l *Limiter) Stats() Stats {
 func (r *rule) stats() RuleStats {
 	s := r.settings.Load()
 	stats := RuleStats{
-		Name: r.Name, Keyed: r.Key != nil, Limits: slices.Clone(s.limits), Plans: clonePlans(s.plans), Keys: len(s.keys),
-		Ban: s.ban, Scope: r.scope, Failure: r.failure, Scale: s.scale,
-		Hidden: r.Hidden, DryRun: s.dryRun, HasBreaker: r.Breaker != nil,
+		Name: r.Name, Keyed: r.Key != nil, Limits: slices.Clone(s.Limits), Plans: choice.ClonePlans(s.Plans), Keys: len(s.Keys),
+		Ban: s.Ban, Scope: r.scope, Failure: r.failure, Scale: s.Scale,
+		Hidden: r.Hidden, DryRun: s.DryRun, HasBreaker: r.Breaker != nil,
 	}
 	if shedder, ok := r.guard.(guard.Shedder); ok {
 		stats.Load = new(Load(shedder.Load()))

@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/weir/weir/internal/choice"
 	"github.com/weir/weir/internal/limitset"
 	"github.com/weir/weir/internal/waiters"
 	"github.com/weir/weir/match"
@@ -40,13 +41,13 @@ func (r *rule) validate() error {
 		return err
 	}
 	s := r.settings.Load()
-	if len(s.limits) > 0 || r.guard == nil {
-		if err := r.validateLimits(s.limits); err != nil {
+	if len(s.Limits) > 0 || r.guard == nil {
+		if err := r.validateLimits(s.Limits); err != nil {
 			return err
 		}
 	}
-	for _, plan := range slices.Sorted(maps.Keys(s.plans)) {
-		if err := r.validatePlan(plan, s.plans[plan]); err != nil {
+	for _, plan := range slices.Sorted(maps.Keys(s.Plans)) {
+		if err := r.validatePlan(plan, s.Plans[plan]); err != nil {
 			return fmt.Errorf("plan %q: %w", plan, err)
 		}
 	}
@@ -56,8 +57,8 @@ func (r *rule) validate() error {
 	return r.validateBan(s)
 }
 
-func (r *rule) mayCountCost(s *settings) bool {
-	return r.LimitsFor != nil || r.Account != nil || s.has(limitset.IsRate) || s.has(limitset.IsUnlimited)
+func (r *rule) mayCountCost(s *choice.Settings) bool {
+	return r.LimitsFor != nil || r.Account != nil || s.Has(limitset.IsRate) || s.Has(limitset.IsUnlimited)
 }
 
 func (r *rule) validatePlan(name string, limits []Limit) error {
@@ -70,12 +71,12 @@ func (r *rule) validatePlan(name string, limits []Limit) error {
 // validateLimits checks one list of limits for r, wherever it comes from.
 func (r *rule) validateLimits(limits []Limit) error { return limitset.Check(limits, r.Settle != nil) }
 
-func (r *rule) validateBan(s *settings) error {
+func (r *rule) validateBan(s *choice.Settings) error {
 	switch {
-	case s.ban == 0:
+	case s.Ban == 0:
 		return nil
-	case s.ban < minSpan:
-		return fmt.Errorf("ban must be at least %v, got %v; give it a unit, as in 10*time.Minute", minSpan, s.ban)
+	case s.Ban < minSpan:
+		return fmt.Errorf("ban must be at least %v, got %v; give it a unit, as in 10*time.Minute", minSpan, s.Ban)
 	case r.scope != PerClient:
 		return fmt.Errorf("a ban on a rule whose scope is %v would lock everybody out; ban on a rule with a key for each client", r.scope)
 	case !r.mayCountCost(s):
@@ -86,10 +87,10 @@ func (r *rule) validateBan(s *settings) error {
 
 // validateQueues refuses a policy in which a request is sure to meet two leaky
 // buckets. Rules that both have a Match may be for different requests.
-func validateQueues(rules []*rule, settingsOf func(*rule) *settings) (culprit *rule, err error) {
+func validateQueues(rules []*rule, settingsOf func(*rule) *choice.Settings) (culprit *rule, err error) {
 	var queued []*rule
 	for _, r := range rules {
-		if s := settingsOf(r); s.dryRun || !s.has(limitset.IsLeaky) {
+		if s := settingsOf(r); s.DryRun || !s.Has(limitset.IsLeaky) {
 			continue
 		}
 		for _, other := range queued {
