@@ -106,7 +106,7 @@ func dashCheckFleet(t *testing.T, width int64, connect func() redis.UniversalCli
 	tab.waitText("#keys li", keytext.Shorten(dashSecret))
 	tab.waitText(`#rules [data-id="api"]`, "2,818")
 	tab.waitText(".figures-scope", "whole fleet")
-	tab.waitText("#nearest", "93%")
+	tab.waitText("#nearest li", "93%")
 	tab.waitText("#nearest", name)
 	tab.picture(fmt.Sprint("fleet-", width), "light", width, 1500)
 
@@ -114,7 +114,7 @@ func dashCheckFleet(t *testing.T, width int64, connect func() redis.UniversalCli
 	tab.click("#nearest button")
 	tab.waitText("#standing", "7 of 100 left")
 	tab.waitText("#editor-title", name)
-	tab.do(chromedp.SendKeys(chromedp.CSS("#limits"), "500/month\n"))
+	tab.do(chromedp.SendKeys(chromedp.CSS("#limits"), "500/month\r"))
 	tab.waitText("#standing", "407 of 500 left")
 	tab.click("#block")
 	tab.waitText("#standing", "then 500 monthly again")
@@ -130,7 +130,7 @@ func dashCheckFleet(t *testing.T, width int64, connect func() redis.UniversalCli
 	tab.waitText("#standing", "407 of 500 left")
 	tab.click("#editor-close")
 	tab.waitText("#overrides", name)
-	tab.waitText("#nearest", "Nobody")
+	tab.wait(`!document.querySelector("#nearest").innerText.includes("quota")`)
 	tab.picture("fleet-late", "light", width, 900)
 	if html := dashRun(tab, chromedp.OuterHTML(chromedp.CSS("html"))); strings.Contains(html, dashSecret) || tab.is(`document.querySelector("i")`) {
 		t.Error("the page holds the whole key, or a name became markup")

@@ -35,8 +35,9 @@ func (tab *dashTab) choose(selector, value string) {
 
 func (tab *dashTab) lookUp(rule, key string) {
 	tab.t.Helper()
+	tab.wait(`!document.querySelector("dialog[open]")`)
 	tab.choose("#find-rule", rule)
-	tab.do(chromedp.SendKeys(chromedp.CSS("#find-key"), key+"\n"))
+	tab.do(chromedp.SendKeys(chromedp.CSS("#find-key"), key+"\r"))
 }
 
 func TestDashboardTellsTheTruthAboutAKey(t *testing.T) {
@@ -120,7 +121,7 @@ func TestDashboardTellsTheTruthAboutAChange(t *testing.T) {
 	s.wantPassed("hello", "192.0.2.1", 0)
 
 	tab.click(`#rules [data-id="search"] button`)
-	tab.do(chromedp.SendKeys(chromedp.CSS("#limits"), "20/hx\n"))
+	tab.do(chromedp.SendKeys(chromedp.CSS("#limits"), "20/hx\r"))
 	tab.waitText("#outcome", "Not done")
 	if tab.is(`document.querySelector("#confirm[open]")`) {
 		t.Error("the question came before the error")
@@ -138,7 +139,7 @@ func TestDashboardTellsTheTruthAboutAChange(t *testing.T) {
 // A real overload would starve the browser, so its figures are put into the status on the way.
 func TestDashboardShowsAnOverload(t *testing.T) {
 	s := dashNewSite(t, []core.Rule{overload.Rule("load")})
-	healthy, shedding := `"limit":0,"limiting":0,"shedding":0,"in_flight":0,"waiting":0,"shed":{}`,
+	healthy, shedding := `"limit":0,"limiting":0,"shedding":0,"in_flight":0,"waiting":0,"shed":{"0":0}`,
 		`"limit":24,"limiting":1,"shedding":1,"in_flight":25,"waiting":3,"shed":{"0":7,"-1":900}`
 	var overloaded atomic.Bool
 	tab := dashOpen(t, dashServe(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

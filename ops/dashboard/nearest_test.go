@@ -77,8 +77,8 @@ func TestNearestFollowsSettlementsAndAccounts(t *testing.T) {
 func TestNearestStandsOutOfACrowd(t *testing.T) {
 	s := newSite(t)
 	s.declare(core.By("r", keyfunc.Given(), core.PerHour(10)))
-	for i := range 2000 {
-		if s.send("r", fmt.Sprint(i), 8); i == 1000 {
+	for i := range 2000 { // half of them use everything
+		if s.send("r", fmt.Sprint(i), 8+2*(i%2)); i == 1000 {
 			s.send("r", secret, 9)
 		}
 	}

@@ -11,7 +11,8 @@ function worstKeys(rules, list, badness) {
     .sort(worstFirst);
 }
 
-const shareUsed = (key) => (key.capacity - key.remaining) / key.capacity;
+// Keys with nothing left come last, so that they do not hide those that can still be warned.
+const nearness = (key) => key.remaining && (key.capacity - key.remaining) / key.capacity;
 const rowId = (key) => `${key.key} ${key.dry_run} ${key.rule}`;
 const listed = { keys: [], nearest: [] };
 
@@ -42,7 +43,7 @@ const keyedRuleOptions = () => options(latest.status.rules.filter((rule) => rule
 
 function showKeys({ rules }) {
   listed.keys = worstKeys(rules, "most_refused", (key) => key.count);
-  listed.nearest = worstKeys(rules, "nearest", shareUsed);
+  listed.nearest = worstKeys(rules, "nearest", nearness);
   const lack = Math.max(0, ...rules.map((rule) => rule.most_refused_error));
   show($("keys"), listed.keys.length ? listed.keys.map(refusedRow) : el("li.empty", "Nobody has been refused."));
   show($("keys-error"), lack > 0 && `So many keys are refused that a count may be low by up to ${whole.format(lack)}.`);

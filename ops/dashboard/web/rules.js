@@ -19,7 +19,8 @@ function chart(rule, status) {
   const end = status.fleet.reporting > 1 ? -2 : -1;
   const lines = resultsOf(rule).map((name) => [name, rule.history[name].slice(0, end)]).filter(([, steps]) => sum(steps) > 0);
   const peak = Math.max(0, ...lines.flatMap(([, steps]) => steps));
-  const label = peak ? `peak ${compact.format(peak / status.step_seconds)}/s` : "quiet";
+  const quiet = Object.values(rule.history).every((steps) => sum(steps) === 0);
+  const label = peak ? `peak ${compact.format(peak / status.step_seconds)}/s` : quiet ? "quiet" : "starting";
   const drawn = lines.map(([name, steps]) => {
     const start = width + 1 - steps.length;
     const points = steps.map((n, i) => `${start + i},${(100 - (100 * n) / peak).toFixed(1)}`).join(" ");

@@ -33,7 +33,7 @@ func (r *Recorder) nearest(ctx context.Context, rule core.RuleStats, all []Near)
 // nearestFirst sorts, and keeps each key once.
 func nearestFirst(all []Near) []Near {
 	slices.SortFunc(all, func(a, b Near) int {
-		return cmp.Or(cmp.Compare(b.share(), a.share()), cmp.Compare(a.Label, b.Label), cmp.Compare(a.Quiet, b.Quiet))
+		return cmp.Or(cmp.Compare(b.rank(), a.rank()), cmp.Compare(a.Label, b.Label), cmp.Compare(a.Quiet, b.Quiet))
 	})
 	listed := map[[2]string]bool{}
 	return slices.DeleteFunc(all, func(n Near) bool {

@@ -3,6 +3,7 @@ package figures
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -12,43 +13,25 @@ import (
 	"github.com/weir/weir/internal/keytext"
 	"github.com/weir/weir/internal/limitset"
 	"github.com/weir/weir/internal/watch"
-	"github.com/weir/weir/store"
 )
-
-// A Near is a key that has used at least half of a limit.
-type Near struct {
-	Client
-	Usage
-	Quiet float64 `json:"quiet,omitempty"` // seconds since a request showed that
-}
-
-// Usage is where a key stands against one limit.
-type Usage struct {
-	Limit      store.Limit `json:"limit"`
-	Anchor     anchor      `json:"anchor,omitzero"`
-	Capacity   int         `json:"capacity"`
-	Remaining  int         `json:"remaining"`
-	ResetAfter float64     `json:"reset"` // seconds
-}
-
-// share returns how much is used, in millionths.
-func (u Usage) share() int64 { return shareOf(u.Capacity, u.Remaining) }
-
-func shareOf(capacity, remaining int) int64 {
-	return int64(1e6 * float64(capacity-remaining) / float64(max(capacity, 1)))
-}
 
 // nearTables are one rule's. Quotas are apart, or short bursts would crowd them out.
 type nearTables struct{ rates, quotas nearTable }
 
-const nearKeys = 32
+const (
+	nearKeys = 32
+
+	// A table considers so many new keys in a step, which bounds what a crowd costs.
+	newKeysPerStep = 4096
+)
 
 // A nearTable holds the keys that have used the largest share of a limit.
 type nearTable struct {
-	bar atomic.Int64 // the least share in a full table; a request with no more takes no lock
+	bar atomic.Int64 // the least rank in a full table; a request with no larger share takes no lock
 
-	mu   sync.Mutex
-	keys map[string]*nearKey
+	mu      sync.Mutex
+	newKeys int // in this step
+	keys    map[string]*nearKey
 }
 
 type nearKey struct {
@@ -71,33 +54,36 @@ func (r *Recorder) addNear(n watch.Near) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	key := cmp.Or(n.Key, keytext.Global)
+	key, usage := cmp.Or(n.Key, keytext.Global), Usage{Limit: n.Limit, Capacity: n.Capacity, Remaining: n.Remaining, ResetAfter: n.ResetAfter.Seconds()}
 	e := t.keys[key]
 	if e == nil {
-		if e = t.admit(key, share); e == nil {
+		if e = t.admit(key, usage.rank()); e == nil {
 			return
 		}
 	} else if e.Limit.Window() != n.Limit.Window() && e.share() > share {
 		return // it is nearer to another of its limits
 	}
-	e.Usage = Usage{Limit: n.Limit, Capacity: n.Capacity, Remaining: n.Remaining, ResetAfter: n.ResetAfter.Seconds()}
-	e.anchor, e.quiet = n.Anchor, 0
+	e.Usage, e.anchor, e.quiet = usage, n.Anchor, 0
 	e.note(n.Account)
 }
 
 // admit returns a new entry, or nil if the table is full of keys that are as near. It needs t.mu.
-func (t *nearTable) admit(key string, share int64) *nearKey {
+func (t *nearTable) admit(key string, rank int64) *nearKey {
+	if t.newKeys++; t.newKeys > newKeysPerStep {
+		t.bar.Store(math.MaxInt64)
+		return nil
+	}
 	if t.keys == nil {
 		t.keys = map[string]*nearKey{}
 	}
 	if len(t.keys) >= nearKeys {
 		var least *nearKey
 		for _, e := range t.keys {
-			if least == nil || e.share() < least.share() {
+			if least == nil || e.rank() < least.rank() {
 				least = e
 			}
 		}
-		if t.bar.Store(least.share()); share <= least.share() {
+		if t.bar.Store(least.rank()); rank <= least.rank() {
 			return nil
 		}
 		delete(t.keys, least.key)
@@ -107,8 +93,7 @@ func (t *nearTable) admit(key string, share int64) *nearKey {
 	return e
 }
 
-// age forgets a key when its allowance is back. One that has none left is no longer news
-// after the window, and must leave room for those that can still be warned.
+// age forgets a key when its allowance is back. One that has none left is no longer news after the window.
 func (t *nearTable) age() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -116,6 +101,7 @@ func (t *nearTable) age() {
 		e.quiet++
 		return e.seconds() > e.ResetAfter || e.Remaining == 0 && e.quiet > steps
 	})
+	t.newKeys = 0
 	t.bar.Store(0)
 }
 
@@ -132,7 +118,7 @@ func (r *Recorder) eachNear(rule string, visit func(*nearTable, *nearKey, Near))
 	}
 	for _, t := range []*nearTable{&tables.rates, &tables.quotas} {
 		t.mu.Lock()
-		keys := slices.SortedFunc(maps.Values(t.keys), func(a, b *nearKey) int { return cmp.Compare(b.share(), a.share()) })
+		keys := slices.SortedFunc(maps.Values(t.keys), func(a, b *nearKey) int { return cmp.Compare(b.rank(), a.rank()) })
 		for _, e := range keys[:min(Listed, len(keys))] {
 			n := Near{e.client(inner), e.Usage, e.seconds()}
 			n.Anchor, n.ResetAfter = anchorOf(e.anchor), e.ResetAfter-n.Quiet
