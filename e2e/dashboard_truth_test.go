@@ -35,9 +35,9 @@ func (tab *dashTab) choose(selector, value string) {
 
 func (tab *dashTab) lookUp(rule, key string) {
 	tab.t.Helper()
-	tab.wait(`!document.querySelector("dialog[open]")`)
 	tab.choose("#find-rule", rule)
-	tab.do(chromedp.SendKeys(chromedp.CSS("#find-key"), key+"\r"))
+	tab.click("#find-key")
+	tab.press(key + "\r")
 }
 
 func TestDashboardTellsTheTruthAboutAKey(t *testing.T) {
