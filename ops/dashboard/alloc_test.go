@@ -4,8 +4,8 @@ package dashboard_test
 
 import (
 	"fmt"
-	"runtime"
 	"testing"
+	"time"
 
 	"github.com/weir/weir/core"
 	"github.com/weir/weir/keyfunc"
@@ -46,7 +46,7 @@ func BenchmarkRefusal(b *testing.B) {
 				lim := core.New()
 				p := lim.Policy(core.By("ip", keyfunc.IP(), core.PerHour(0)))
 				if watched {
-					defer runtime.KeepAlive(dashboard.New(lim, anybody))
+					dashboard.New(lim, anybody)
 				}
 				b.ReportAllocs()
 				b.RunParallel(func(pb *testing.PB) {
@@ -56,6 +56,28 @@ func BenchmarkRefusal(b *testing.B) {
 						}
 					}
 				})
+			})
+		}
+	}
+}
+
+// With a limit of 100, half of the requests are those of a key that is near it.
+func BenchmarkAllowed(b *testing.B) {
+	keys := floodKeys()
+	for _, limit := range []int{1e9, 100} {
+		for _, watched := range []bool{false, true} {
+			b.Run(fmt.Sprintf("limit=%d/dashboard=%t", limit, watched), func(b *testing.B) {
+				lim := core.New()
+				p := lim.Policy(core.By("ip", keyfunc.IP(), core.FixedWindow(limit, 24*time.Hour)))
+				if watched {
+					dashboard.New(lim, anybody)
+				}
+				b.ReportAllocs()
+				for i := 0; b.Loop(); i++ {
+					if _, err := p.Allow(b.Context(), keys[i/100%len(keys)]); err != nil {
+						b.Error(err)
+					}
+				}
 			})
 		}
 	}

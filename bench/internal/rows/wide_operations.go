@@ -92,7 +92,7 @@ func scrape(t *trial, _ core.Rule) {
 	t.cleanup = append(t.cleanup, func() { close(done) }, scraper.Wait)
 }
 
-// watch has a dashboard record refusals, which it does for as long as it is reachable.
+// watch has a dashboard record refusals.
 func watch(t *trial, _ core.Rule) {
 	page := dashboard.New(t.lim, dashboard.Token(rand.Text()))
 	t.cleanup = append(t.cleanup, func() { runtime.KeepAlive(page) })
