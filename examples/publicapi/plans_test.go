@@ -153,20 +153,21 @@ func TestAStreamIsBilledWhenItsClientLeaves(t *testing.T) {
 
 func TestTheWorkerUsesTheSamePlans(t *testing.T) {
 	f := startFleet(t)
-	work := func(org, prompts string) (string, error) {
+	work := func(org, prompts string) (out, logged string, err error) {
 		cmd := program("-work", "-org", org, "-redis", f.redis.Addr, "-timeout", "5s", "-per-token", "0")
-		cmd.Stdin = strings.NewReader(prompts)
-		out, err := cmd.CombinedOutput()
-		return string(out), err
+		var stdout, stderr strings.Builder
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(prompts), &stdout, &stderr
+		err = cmd.Run()
+		return stdout.String(), stderr.String(), err
 	}
-	if out, err := work("acme", "one two\nthree\n"); err != nil || out != "two one \nthree \n" {
-		t.Errorf("got %q, %v", out, err)
+	if out, logged, err := work("acme", "one two\nthree\n"); err != nil || out != "two one \nthree \n" {
+		t.Errorf("got %q, %v: %s", out, err, logged)
 	}
 	f.customer(t, "acme", "a").awaitUsage(198, 99_997)
 
-	out, err := work("startup", strings.Repeat(words(maxTokens)+"\n", 6))
-	if err == nil || !strings.Contains(out, "quota used up") || !strings.Contains(out, "startup has used 80%") {
-		t.Errorf("past the quota: %v: %s", err, strings.ReplaceAll(out, "word ", ""))
+	_, logged, err := work("startup", strings.Repeat(words(maxTokens)+"\n", 6))
+	if err == nil || !strings.Contains(logged, "quota used up") || !strings.Contains(logged, "startup has used 80%") {
+		t.Errorf("past the quota: %v: %s", err, logged)
 	}
 	f.customer(t, "startup", "a").awaitUsage(5, 0)
 }
