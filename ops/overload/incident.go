@@ -49,17 +49,20 @@ func (in *incident) arrive(t *seat, priority int, key string) (guard.Answer, *wa
 	switch {
 	case in.dryRun:
 		return in.pretend(t, l, priority), nil
-	case in.queue.waiting == 0 && in.seats.taken() < in.search.seats():
+	case in.queue.waiting == 0 && in.hasRoom() && !in.queue.sheds(l):
 		in.seat(t)
 		return guard.Answer{Pass: t}, nil
 	}
 	in.heldAt, in.search.round.held = in.now, true
-	if in.queue.outranked(l.rank) {
+	if in.queue.outranked(l.rank) && (in.queue.waiting > 0 || !in.hasRoom()) {
 		in.countShed(priority)
 		return guard.Answer{RetryAfter: retryAfter}, nil
 	}
 	w := &waiter{seat: t, priority: priority, answered: make(chan struct{})}
 	in.queue.add(l, w)
+	if in.hasRoom() && in.queue.sheds(l) { // one of a batch, in which Go's poller puts the newest first
+		l.waiters.MoveToFront(w.place)
+	}
 	return guard.Answer{Pass: t}, w
 }
 
@@ -77,6 +80,8 @@ func (in *incident) pretend(t *seat, l *level, priority int) guard.Answer {
 
 const maxCredit = 32
 
+func (in *incident) hasRoom() bool { return in.seats.taken() < in.search.seats() }
+
 func (in *incident) seat(t *seat) {
 	in.admit(t)
 	in.offered = in.offered || t.route == in.search.route
@@ -92,7 +97,7 @@ func (in *incident) ended(t *seat, seated, queues bool) {
 		if seated {
 			in.search.ended(t.began, in.now)
 		}
-	case queues && (in.search.content || in.search.starved(in.now, 3)):
+	case queues && in.search.content, t.route.score >= slowRun && in.search.starved(in.now, 3):
 		in.search = newSearch(t.route, in.now, in.seats.taken())
 	}
 }
@@ -105,7 +110,7 @@ func (in *incident) dispatch() {
 	// Even a level that is shed waits a moment, so that a seat never stands empty.
 	moment := in.search.route.baseline / 2
 	in.queue.expire(in.now-moment, in.now-2*in.span(gracePeriod), func(w *waiter) { in.answer(w, false) })
-	for in.queue.waiting > 0 && in.seats.taken() < in.search.seats() {
+	for in.queue.waiting > 0 && in.hasRoom() {
 		in.answer(in.queue.next(), true)
 	}
 	if in.queue.waiting == 0 || in.timerSet {

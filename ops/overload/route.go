@@ -37,6 +37,7 @@ type route struct {
 	baseline      seconds
 	spread        float64
 	usualInFlight float64
+	usualRate     float64
 	known         bool // there have been enough requests to tell
 	early         stretch
 
@@ -67,6 +68,7 @@ func (r *route) observe(now, took seconds, learn bool) bool {
 		r.baseline += (min(took, 4*max(r.baseline, tooFast)) - r.baseline) * weight
 		r.spread += (1.25*min(math.Abs(took-r.baseline)/max(r.baseline, tooFast), 3) - r.spread) * weight
 		r.usualInFlight += (float64(r.inFlight) - r.usualInFlight) * weight
+		r.usualRate += (r.rate() - r.usualRate) * weight
 	}
 	if !slow {
 		r.score = max(r.score-1, 0)
@@ -104,5 +106,6 @@ func (r *route) settle(baseline seconds, spread float64) {
 // adopt takes the present state of the route for its usual one.
 func (r *route) adopt(baseline seconds, spread float64) {
 	r.settle(baseline, spread)
-	r.usualInFlight = float64(r.inFlight)
+	r.usualRate = r.rate()
+	r.usualInFlight = min(float64(r.inFlight), r.usualRate*baseline)
 }

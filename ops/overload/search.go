@@ -7,8 +7,8 @@ const (
 	// and so also the response time as a multiple of the baseline.
 	headroom = 1.3
 
-	probeCut = 0.6 // takes the limit from headroom to where nothing queues
-	fell     = 0.7 // a probe that lowers the response time to this share has only shortened a queue
+	probeCut = 0.6  // takes the limit from headroom to where nothing queues
+	fell     = 0.85 // a probe that lowers the response time to this share has only shortened a queue
 
 	// Probes are at least probeEvery seconds apart, and take at most a probeShare of the time.
 	probeEvery = 5.0
@@ -32,9 +32,9 @@ type search struct {
 
 	content bool // the route has no queue, so the bottleneck may be another's
 
-	round     round
-	probe     *probe // nil between probes
-	nextProbe seconds
+	round                   round
+	probe                   *probe // nil between probes
+	nextProbe, nextDoubling seconds
 }
 
 // A round measures the effect of one limit.
@@ -60,7 +60,7 @@ type probe struct {
 func newSearch(r *route, now seconds, inFlight int) *search {
 	s := &search{route: r, probe: &probe{start: now, before: r.recent, rate: r.rate(), ended: r.ended, first: true}}
 	least := min(max(r.inFlight/8, fewInFlight), 32) // to have times to go by, if the work has become slower
-	s.try(now, min(max(s.slack()*r.rate()*r.baseline, float64(least)), float64(inFlight)*0.75))
+	s.try(now, min(max(s.slack()*max(r.rate(), r.usualRate)*r.baseline, float64(least)), float64(inFlight)*0.75))
 	return s
 }
 
@@ -106,7 +106,7 @@ func (s *search) ended(began, now seconds) {
 	known := r.doubt() < 0.06 || r.n >= 200 || r.n >= 30 && length > 0.5
 	easy := r.n >= 2*slowRun && r.mean()*(1+2*r.doubt()) < s.slack()*s.route.baseline
 	switch {
-	case p != nil && (known || p.first && (easy || r.mean()*(1-r.doubt()) > fell*p.before)):
+	case p != nil && (known || p.first && (easy || r.mean()*(1-r.doubt()) > 0.7*p.before)):
 		s.endProbe(now)
 	case p == nil && (known && r.n >= 2*slowRun || easy && r.held && s.route.spread > steady && r.mean() < 1.1*s.route.baseline):
 		s.adjust(now)
@@ -116,12 +116,12 @@ func (s *search) ended(began, now seconds) {
 func (s *search) endProbe(now seconds) {
 	r, p, route := &s.round, s.probe, s.route
 	inUse := min(s.seats(), r.peak)
-	servesLess := float64(inUse) < 0.85*p.rate*r.mean()
+	servesLess := p.first && float64(inUse) < 0.85*p.rate*r.mean()
 	asBefore := route.known && math.Abs(r.mean()-route.baseline) < max(2*r.doubt(), 0.05)*r.mean()
 	switch {
 	case p.first && route.known && r.mean() < 1.2*s.slack()*route.baseline:
 		route.score = 0 // the baseline still holds, and the next probe will check it
-	case r.mean()*(1+r.doubt()) < fell*p.before && inUse > 1 && !servesLess && !asBefore:
+	case (r.mean()*(1+r.doubt()) < fell*p.before && !servesLess || p.first && now-p.drained < cheapTrial) && inUse > 1 && !asBefore:
 		p.before, p.first = r.mean(), false
 		s.try(now, float64(inUse)*probeCut)
 		return
@@ -139,26 +139,35 @@ func (s *search) endProbe(now seconds) {
 		s.nextProbe = now + max(probeEvery/2, 10*route.baseline)
 	}
 	s.usual = s.slack() * route.baseline * max(float64(s.seats())/max(r.mean(), 1e-9), p.rate)
-	s.try(now, s.usual)
+	if s.try(now, s.usual); !p.first {
+		s.usual = 0
+	}
 }
 
 // adjust ends a round between probes.
 func (s *search) adjust(now seconds) {
 	r := &s.round
+	if r.spread() < steady {
+		s.route.baseline = min(s.route.baseline, r.mean()*(1+2*r.doubt()))
+	}
 	ratio := max(r.mean(), tooFast) / max(s.route.baseline, tooFast)
-	inUse := min(s.limit, float64(r.peak+1))
+	inUse := float64(min(s.seats(), r.peak+1))
 	next := inUse * s.slack() / (ratio * (1 - r.doubt()))
 	s.content = ratio < 1.1
 	switch {
 	case !r.held && ratio <= s.slack():
 		next = s.limit
-	case ratio*(1+2*r.doubt()) < fell, next < 0.7*s.usual && !s.content, now >= s.nextProbe && !s.content:
-		s.probe = &probe{start: now, before: r.mean(), rate: math.Floor(inUse) / r.mean()}
-		next = math.Floor(inUse) * probeCut * headroom / s.slack()
-	case s.content:
+	case ratio*(1+2*r.doubt()) < 0.7, next < 0.7*s.usual && !s.content, now >= s.nextProbe && !s.content:
+		s.probe = &probe{start: now, before: r.mean(), rate: inUse / r.mean()}
+		next = inUse * probeCut * headroom / s.slack()
+	case s.content && now >= s.nextDoubling:
 		next = 2 * float64(s.seats())
+	case ratio > s.slack():
+		s.nextDoubling = now + 1
 	}
-	if s.probe == nil && next > s.usual {
+	if s.usual == 0 {
+		s.usual = min(next, s.limit)
+	} else if s.probe == nil && next > s.usual {
 		s.usual += (next - s.usual) / 10
 	}
 	s.try(now, next)

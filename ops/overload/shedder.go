@@ -76,7 +76,7 @@ func (s *shedder) Enter(ctx context.Context, e guard.Entry) (guard.Answer, error
 	}
 	t, priority := &seat{shedder: s}, 0
 	if s.lock(); s.incident != nil && s.priority != nil {
-		s.unlock() // the user's function may be slow, or panic
+		s.mu.Unlock() // the user's function may be slow, or panic
 		priority = s.priorityOf(ctx, e.Request)
 		s.lock()
 	}
@@ -92,6 +92,12 @@ func (s *shedder) Enter(ctx context.Context, e guard.Entry) (guard.Answer, error
 		s.admit(t)
 	} else {
 		answer, w = s.incident.arrive(t, priority, e.Key)
+	}
+	if w != nil && s.incident.hasRoom() && s.incident.queue.sheds(w.level) {
+		// Requests come off the network in batches. The best of them should get the seat, not the first.
+		s.mu.Unlock()
+		runtime.Gosched()
+		s.lock()
 	}
 	s.unlock()
 	if w != nil {

@@ -16,13 +16,13 @@ func (s *stretch) rate() float64 { return s.n / (s.to - s.from) }
 func (r *route) worthTrying(took seconds) bool {
 	n, usual := float64(r.inFlight), max(r.usualInFlight, float64(r.first.inFlight))
 	run := slowRun
-	if r.spread < steady && n > 3*usual {
+	if r.spread < steady && n > 3*usual && r.inFlight > r.atFirst {
 		run /= 2
 	} else if r.spread >= steady && r.baseline > cheapTrial/2 {
 		run *= 2
 	}
 	crowded := n > usual+4*math.Sqrt(usual) && r.inFlight >= r.atFirst-2 // a burst that drains needs no limit
-	return r.known && r.score >= run && crowded && max(took, r.latest.mean(), r.first.mean()) < max(cheapTrial, 10*r.baseline)
+	return r.known && r.score >= run && crowded && max(took, r.latest.mean(), r.first.mean()) < max(cheapTrial, 16*r.baseline)
 }
 
 // worsens reports whether slow requests have become twice as slow again, while no more
