@@ -35,8 +35,8 @@ type conn struct {
 }
 
 // get counts from when the request was due, so that a late start hides no delay.
-func (c *client) get(due time.Time, top bool) (status int, took time.Duration) {
-	status, err := c.exchange(due.Add(patience), top)
+func (c *client) get(due time.Time, wait time.Duration, top bool) (status int, took time.Duration) {
+	status, err := c.exchange(due.Add(wait), top)
 	if err != nil && !os.IsTimeout(err) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -103,7 +103,7 @@ func (c *client) saturate(callers int, length time.Duration) (perSecond float64,
 	for range callers {
 		all.Go(func() {
 			for time.Since(start) < length {
-				_, took := c.get(time.Now(), false)
+				_, took := c.get(time.Now(), patience, false)
 				c.mu.Lock()
 				times = append(times, took)
 				c.mu.Unlock()

@@ -17,8 +17,7 @@ import (
 
 type options struct {
 	rows, limiters     *regexp.Regexp
-	pool               int
-	query, cpu         time.Duration
+	other              setUp
 	calm, surge, after time.Duration
 	load, top          float64
 	seed               uint64
@@ -36,13 +35,13 @@ func main() {
 func parse(args []string) (*options, error) {
 	o := &options{rows: regexp.MustCompile(""), limiters: regexp.MustCompile("")}
 	flags := flag.NewFlagSet("overload", flag.ExitOnError)
-	flags.TextVar(o.rows, "rows", o.rows, "run only those of cpu, pool, slows and cost that match this `regexp`")
+	flags.TextVar(o.rows, "rows", o.rows, "run only the tables that match this `regexp`: tuned/cpu, tuned/pool, tuned/slows, the same for other/, and cost")
 	flags.TextVar(o.limiters, "limiters", o.limiters, "run only those of weir, failsafe-go and aegis that match this `regexp`")
-	flags.IntVar(&o.pool, "pool", 10, "how many connections the pool has")
-	flags.DurationVar(&o.query, "query", 20*time.Millisecond, "how long a request keeps a connection")
-	flags.DurationVar(&o.cpu, "cpu", 4*time.Millisecond, "how long the CPU-bound handler computes")
-	flags.DurationVar(&o.calm, "calm", 3*time.Second, "the time before the surge; 0 starts the server in it")
-	flags.DurationVar(&o.surge, "surge", 12*time.Second, "the length of the surge")
+	flags.IntVar(&o.other.pool, "pool", 16, "how many connections the other pool has")
+	flags.DurationVar(&o.other.query, "query", 45*time.Millisecond, "how long a request keeps a connection of the other pool")
+	flags.DurationVar(&o.other.cpu, "cpu", 7*time.Millisecond, "how long the other CPU-bound handler computes")
+	flags.DurationVar(&o.calm, "calm", 2*time.Second, "the time before the surge; 0 starts the server in it")
+	flags.DurationVar(&o.surge, "surge", 10*time.Second, "the length of the surge")
 	flags.DurationVar(&o.after, "after", 4*time.Second, "the time after the surge")
 	flags.Float64Var(&o.load, "load", 3, "the surge, as a multiple of the capacity")
 	flags.Float64Var(&o.top, "top", 0.1, "the share of the requests that have the top priority")
@@ -52,7 +51,7 @@ func parse(args []string) (*options, error) {
 		return nil, err
 	}
 	switch {
-	case o.pool < 1 || o.query < time.Millisecond || o.cpu < 100*time.Microsecond:
+	case o.other.pool < 1 || o.other.query < time.Millisecond || o.other.cpu < 100*time.Microsecond:
 		return nil, errors.New("-pool must be at least 1, -query at least 1ms and -cpu at least 100us")
 	case o.calm < 0 || o.surge <= 0 || o.after < 0 || o.calm+o.surge+o.after > 5*time.Minute:
 		return nil, errors.New("-surge must be positive, -calm and -after not negative, and the three at most 5m together")
@@ -68,7 +67,7 @@ func run(args []string, out io.Writer) error {
 		return err
 	}
 	names := slices.DeleteFunc(slices.Clone(limiterNames), func(name string) bool { return !o.limiters.MatchString(name) })
-	for _, s := range scenarios(o) {
+	for _, s := range slices.Concat(tuned.scenarios(o, "tuned"), o.other.scenarios(o, "other")) {
 		if !o.rows.MatchString(s.name) {
 			continue
 		}

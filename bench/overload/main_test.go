@@ -15,7 +15,7 @@ func TestMain(m *testing.M) {
 
 func TestEveryScenarioRuns(t *testing.T) {
 	var out strings.Builder
-	if err := run(strings.Fields("-calm 50ms -surge 200ms -after 50ms -query 5ms -pool 2 -trace"), &out); err != nil {
+	if err := run(strings.Fields("-calm 50ms -surge 200ms -after 50ms -query 5ms -pool 2 -trace -rows other|cost"), &out); err != nil {
 		t.Fatal(err)
 	}
 	if text := out.String(); strings.Count(text, "| target | weir | failsafe-go | aegis |") != 4 || !strings.Contains(text, "Cost to a request") {

@@ -20,12 +20,21 @@ type scenario struct {
 	unloaded time.Duration
 }
 
-func scenarios(o *options) []*scenario {
-	pool, title := settings{Pool: o.pool, Query: o.query}, fmt.Sprintf("A pool of %d connections, %v a query", o.pool, o.query)
+// A setUp is the size of the work.
+type setUp struct {
+	pool       int
+	query, cpu time.Duration
+}
+
+// tuned is the set-up on which the rule was developed.
+var tuned = setUp{pool: 10, query: 20 * time.Millisecond, cpu: 4 * time.Millisecond}
+
+func (u setUp) scenarios(o *options, name string) []*scenario {
+	pool, title := settings{Pool: u.pool, Query: u.query}, fmt.Sprintf("A pool of %d connections, %v a query", u.pool, u.query)
 	return []*scenario{
-		{options: o, name: "cpu", title: fmt.Sprintf("%v of CPU a request", o.cpu), server: settings{Hashes: hashesIn(o.cpu)}, slowness: 1, mustServe: 0.85},
-		{options: o, name: "pool", title: title, server: pool, slowness: 1, mustServe: 0.9},
-		{options: o, name: "slows", title: title + ", which slows fourfold and recovers", server: pool, slowness: 4, mustServe: 0.9},
+		{options: o, name: name + "/cpu", title: fmt.Sprintf("%v of CPU a request", u.cpu), server: settings{Hashes: hashesIn(u.cpu)}, slowness: 1, mustServe: 0.85},
+		{options: o, name: name + "/pool", title: title, server: pool, slowness: 1, mustServe: 0.9},
+		{options: o, name: name + "/slows", title: title + ", which slows fourfold and recovers", server: pool, slowness: 4, mustServe: 0.9},
 	}
 }
 
@@ -67,7 +76,8 @@ func (s *scenario) run(limiter string) ([]result, error) {
 		for i := range results {
 			r := &results[i]
 			time.Sleep(time.Until(surgeAt.Add(r.due)))
-			all.Go(func() { r.status, r.took = c.get(surgeAt.Add(r.due), r.top) })
+			wait := min(patience, s.surge+max(s.after+time.Second, patience)-r.due) // so that a run ends soon after its last request
+			all.Go(func() { r.status, r.took = c.get(surgeAt.Add(r.due), wait, r.top) })
 		}
 		all.Wait()
 		return c.close()

@@ -71,7 +71,7 @@ func (s *scenario) print(out io.Writer, scores []score) {
 			mostServed, leastEarly = max(mostServed, sc.served), min(leastEarly, sc.early)
 		}
 	}
-	fmt.Fprintf(out, "%s: capacity %.0f a second, %s unloaded, %g times that offered.\n\n", s.title, s.capacity, span(s.unloaded), s.load)
+	fmt.Fprintf(out, "%s. %s: capacity %.0f a second, %s unloaded, %g times that offered.\n\n", s.name, s.title, s.capacity, span(s.unloaded), s.load)
 	row := func(name, target string, show func(score) (text string, met bool)) {
 		fmt.Fprintf(out, "| %s | %s |", name, target)
 		for _, sc := range scores {

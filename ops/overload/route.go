@@ -40,6 +40,7 @@ type route struct {
 	usualRate     float64
 	known         bool // there have been enough requests to tell
 	early         stretch
+	unfollowed    seconds
 
 	score         int     // up for a slow request, down for a fast one
 	first, latest stretch // since score last left 0
@@ -64,11 +65,7 @@ func (r *route) observe(now, took seconds, learn bool) bool {
 	if !r.known {
 		r.learnFirst(now, min(took, 16*max(r.recent, tooFast)))
 	} else if learn {
-		weight := min(gap/max(baselineAge, 100*r.baseline), 1.0/32)
-		r.baseline += (min(took, 4*max(r.baseline, tooFast)) - r.baseline) * weight
-		r.spread += (1.25*min(math.Abs(took-r.baseline)/max(r.baseline, tooFast), 3) - r.spread) * weight
-		r.usualInFlight += (float64(r.inFlight) - r.usualInFlight) * weight
-		r.usualRate += (r.rate() - r.usualRate) * weight
+		r.follow(gap, took)
 	}
 	if !slow {
 		r.score = max(r.score-1, 0)
@@ -80,6 +77,19 @@ func (r *route) observe(now, took seconds, learn bool) bool {
 	r.score = min(r.score+1, 2*slowRun)
 	worse := r.worsens(now, took, learn) && r.score >= slowRun
 	return r.inFlight >= fewInFlight && took < longest && (worse || r.worthTrying(took))
+}
+
+// follow moves what is usual toward the present, by the time that has passed.
+func (r *route) follow(gap, took seconds) {
+	if r.unfollowed += gap; r.unfollowed < tooFast { // a busy route has samples to spare
+		return
+	}
+	weight := min(r.unfollowed/max(baselineAge, 100*r.baseline), 1.0/32)
+	r.unfollowed = 0
+	r.baseline += (min(took, 4*max(r.baseline, tooFast)) - r.baseline) * weight
+	r.spread += (1.25*min(math.Abs(took-r.baseline)/max(r.baseline, tooFast), 3) - r.spread) * weight
+	r.usualInFlight += (float64(r.inFlight) - r.usualInFlight) * weight
+	r.usualRate += (r.rate() - r.usualRate) * weight
 }
 
 // learnFirst finds the first baseline. The first requests to end are the quick ones, so

@@ -76,6 +76,21 @@ func TestASurgeOnAPool(t *testing.T) {
 	}
 }
 
+// With one connection, or one core, even the first limit that is tried has a queue.
+func TestASurgeOnTheSmallestPool(t *testing.T) {
+	for i := range uint64(4) {
+		simulate(t, "", func(t *testing.T, s *service) {
+			s.rng = rand.New(rand.NewPCG(i, 9))
+			work := pool(1, func() time.Duration { return s.steady(4 * ms) })
+			s.offer(3*time.Second, flow{perSecond: 125, work: work})
+			s.offer(6*time.Second, flow{perSecond: 675, work: work}, flow{perSecond: 75, work: work, priority: 1})
+			served := s.finish().between(5, 9).served()
+			atLeast(t, "served, of capacity", float64(len(served))/4/250, 0.9)
+			within(t, "p99 from the third second", served.p99(), 5*4*ms)
+		})
+	}
+}
+
 func TestTheBaselineHoldsThroughALongIncident(t *testing.T) {
 	simulate(t, "", func(t *testing.T, s *service) {
 		s.offer(10*time.Minute, flow{perSecond: 60, work: pool(4, func() time.Duration { return s.exponential(200 * ms) })})
@@ -105,7 +120,12 @@ func TestAPoolThatSlowsAndRecovers(t *testing.T) {
 }
 
 func TestSlowerForGoodIsNotThrottledForEver(t *testing.T) {
-	simulate(t, "", func(t *testing.T, s *service) {
+	simulate(t, "times that vary", func(t *testing.T, s *service) {
+		s.offer(2*time.Second, flow{perSecond: 400, work: func() { time.Sleep(s.exponential(80 * ms)) }})
+		s.offer(16*time.Second, flow{perSecond: 400, work: func() { time.Sleep(s.exponential(240 * ms)) }})
+		noneShed(t, s.finish().between(12, 18))
+	})
+	simulate(t, "after an overload", func(t *testing.T, s *service) {
 		s.offer(8*time.Second, flow{perSecond: 600, work: pool(4, func() time.Duration { return s.steady(20 * ms) })})
 		s.offer(15*time.Second, flow{perSecond: 600, work: func() { time.Sleep(s.steady(120 * ms)) }})
 		if noneShed(t, s.finish().between(12, 23)); s.load().Limit != 0 {

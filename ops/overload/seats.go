@@ -12,6 +12,9 @@ type seat struct {
 
 const unseated = -2 // a generation that is forgotten from the start
 
+// maxSpare seats are kept for further requests, which then allocate nothing.
+const maxSpare = 256
+
 func (t *seat) Restart() { t.began = t.shedder.clock() }
 
 func (t *seat) Leave(o guard.Outcome) { t.shedder.leave(t, o != guard.Excluded) }
@@ -23,10 +26,27 @@ type seats struct {
 	generation int
 	young, old int
 	turnedAt   seconds
+	spare      []*seat
 
 	// Since the last review:
 	freed         int
 	used, offered seconds // seats, times how long
+}
+
+func (s *seats) get() *seat {
+	last := len(s.spare) - 1
+	if last < 0 {
+		return new(seat)
+	}
+	t := s.spare[last]
+	s.spare = s.spare[:last]
+	return t
+}
+
+func (s *seats) put(t *seat) {
+	if len(s.spare) < maxSpare {
+		s.spare = append(s.spare, t)
+	}
 }
 
 func (s *seats) taken() int { return s.young + s.old }

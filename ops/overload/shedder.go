@@ -21,7 +21,8 @@ const (
 )
 
 // A shedder is the guard behind a [Rule]. While the service is healthy it only times
-// requests. When a route seems to queue, an incident begins, and with it a limit.
+// requests. When a [route] seems to queue, an [incident] begins: a [search] finds the
+// limit, and a [queue] decides which of the requests over it wait and which are shed.
 type shedder struct {
 	priority func(keyfunc.Request) int // may be nil
 	log      *slog.Logger
@@ -74,7 +75,7 @@ func (s *shedder) Enter(ctx context.Context, e guard.Entry) (guard.Answer, error
 		method := e.Request.Method()
 		pattern, writes = keyfunc.Request(request.NewView(e.Request)).Route(), method != http.MethodGet && method != http.MethodHead
 	}
-	t, priority := &seat{shedder: s}, 0
+	priority := 0
 	if s.lock(); s.incident != nil && s.priority != nil {
 		s.mu.Unlock() // the user's function may be slow, or panic
 		priority = s.priorityOf(ctx, e.Request)
@@ -85,7 +86,8 @@ func (s *shedder) Enter(ctx context.Context, e guard.Entry) (guard.Answer, error
 			s.incident.end()
 		}
 	}
-	t.route, t.began = s.routes.find(pattern, writes), s.now
+	t := s.seats.get()
+	t.shedder, t.route, t.began = s, s.routes.find(pattern, writes), s.now
 	answer, yields := guard.Answer{Pass: t}, s.incident != nil || s.scheduler.crowded(s.now)
 	var w *waiter
 	if s.incident == nil {
@@ -155,6 +157,7 @@ func (s *shedder) leave(t *seat, ran bool) {
 	t.route.inFlight--
 	s.inFlight--
 	seated := s.seats.free(t)
+	s.seats.put(t) // nobody takes it while we hold the lock
 	if !ran {
 		return
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/internal/redistest"
+	"github.com/weir/weir/ops/overload"
 )
 
 func TestAlertRules(t *testing.T) {
@@ -27,6 +28,7 @@ func TestAlertRules(t *testing.T) {
 
 func TestRulesAndDocsNameWhatIsExported(t *testing.T) {
 	lim, _ := onRedis(t, redistest.Start(t, "--maxmemory", "64mb"))
+	lim.Policy(overload.Rule("shedder"))
 	exported := scrape(t, lim)
 	name := regexp.MustCompile(`weir_\w+`)
 
