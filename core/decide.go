@@ -76,7 +76,7 @@ func (l *Limiter) try(ctx context.Context, a *attempt, d *Decision) error {
 
 // failed counts a request that has failed closed, and returns the caller's error.
 func (a *attempt) failed(err error) error {
-	closed, ok := errors.AsType[*ledger.FailedClosed](err)
+	closed, ok := errors.AsType[*ledger.ClosedError](err)
 	if !ok {
 		return err
 	}

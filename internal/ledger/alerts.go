@@ -94,7 +94,7 @@ func (l *Ledger) Watch(ch *store.Charge) { l.alerts.see(ch) }
 func (a *alerts) seeAll(op store.Op, r *Request) {
 	for i := range r.Charges {
 		ch, ln := &r.Charges[i], &r.Lines[i]
-		if ln.place == inStore && !ln.Instance && (op == store.Settle || op == store.Take && !(ch.Taken && ch.Provisional)) {
+		if ln.place == inStore && !ln.Instance && (op == store.Settle || op == store.Take && (!ch.Taken || !ch.Provisional)) {
 			a.see(ch)
 		}
 	}

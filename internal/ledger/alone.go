@@ -14,7 +14,7 @@ func (s *shared) fallBack(ctx context.Context, op store.Op, r *Request) error {
 		return err
 	}
 	if ch := r.failedWith(store.ErrBacklog); ch != nil {
-		return &FailedClosed{ch.Rule, ch.Err} // a share would be on top of what the store gives
+		return &ClosedError{ch.Rule, ch.Err} // a share would be on top of what the store gives
 	}
 	r.Degraded = true
 	r.blocked() // a Peek has not looked yet
@@ -37,7 +37,7 @@ func (s *shared) fallBack(ctx context.Context, op store.Op, r *Request) error {
 		return nil
 	}
 	if closed != nil {
-		return &FailedClosed{closed.Rule, closed.Err}
+		return &ClosedError{closed.Rule, closed.Err}
 	}
 	s.decideAlone(op, r, now)
 	s.makeRoom(now)
@@ -75,7 +75,7 @@ func (s *shared) decideAlone(op store.Op, r *Request, now float64) {
 	for i := range r.Charges {
 		ch, p := &r.Charges[i], r.Lines[i].place
 		ruleRefuses := func(other store.Charge) bool { return other.Rule == ch.Rule && other.Verdict != store.Fits }
-		if (p == inShare || p == onTrust) && !(ch.DryRun && slices.ContainsFunc(r.Charges, ruleRefuses)) {
+		if (p == inShare || p == onTrust) && (!ch.DryRun || !slices.ContainsFunc(r.Charges, ruleRefuses)) {
 			s.serve(ch, now)
 		}
 	}

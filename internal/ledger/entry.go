@@ -164,7 +164,7 @@ func (e *entry) addMark(m mark) (until float64) {
 // trim drops the marks that have come back. A bucket's stays until it is paid.
 func (e *entry) trim(now float64) {
 	marks, gone := e.marks(), 0
-	for gone < len(marks) && marks[gone].until <= now && !(e.kind() == bucket && e.owes()) {
+	for gone < len(marks) && marks[gone].until <= now && (e.kind() != bucket || !e.owes()) {
 		gone++
 	}
 	if gone > 0 {

@@ -75,7 +75,7 @@ func New(s store.Store, c Config) *Ledger {
 }
 
 // Decide answers r's charges, for [store.Take] or [store.Peek]. The error is
-// ctx's or a [*FailedClosed], and nothing stays charged then.
+// ctx's or a [*ClosedError], and nothing stays charged then.
 func (l *Ledger) Decide(ctx context.Context, op store.Op, r *Request) (err error) {
 	if l.shared == nil {
 		err = l.memory.Apply(ctx, op, r.Charges)

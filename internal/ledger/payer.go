@@ -48,7 +48,8 @@ func (s *shared) payAfter(d time.Duration) {
 		return
 	}
 	s.timer = time.AfterFunc(d, func() {
-		for !s.closed.Load() && s.payRound() {
+		for again := true; again && !s.closed.Load(); {
+			again = s.payRound()
 		}
 		s.lock()
 		defer s.unlock()
@@ -68,7 +69,7 @@ func (s *shared) hasWork() bool {
 
 // payRound reports whether another round is worth making at once.
 func (s *shared) payRound() (again bool) {
-	now := s.lock()
+	s.lock()
 	budget, each := roundCharges, paymentCharges
 	if s.failing {
 		budget, each = probeCharges, 1
@@ -97,7 +98,7 @@ func (s *shared) payRound() (again bool) {
 	}
 	sent := n
 	for i := 0; i < len(s.book.pages) && (sent < budget || sent == n); i++ {
-		now = s.lock()
+		now := s.lock()
 		s.nextPage = (s.nextPage + 1) % len(s.book.pages)
 		s.noteLoss(store.Digest{byte(s.nextPage)})
 		payments := s.claimPage(&s.book.pages[s.nextPage], each, now)

@@ -76,13 +76,13 @@ func (r *Request) Keep() Request {
 	return Request{Charges: slices.Clone(r.Charges), Lines: slices.Clone(r.Lines)}
 }
 
-// FailedClosed is the error for a request that has no answer: a [FailClosed] charge
+// ClosedError is the error for a request that has no answer: a [FailClosed] charge
 // got none, or the store has more callers waiting than it can take.
-type FailedClosed struct {
+type ClosedError struct {
 	Rule string
 	Err  error
 }
 
-func (e *FailedClosed) Error() string { return fmt.Sprintf("rule %q fails closed: %v", e.Rule, e.Err) }
+func (e *ClosedError) Error() string { return fmt.Sprintf("rule %q fails closed: %v", e.Rule, e.Err) }
 
-func (e *FailedClosed) Unwrap() error { return e.Err }
+func (e *ClosedError) Unwrap() error { return e.Err }

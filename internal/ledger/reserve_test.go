@@ -141,9 +141,9 @@ func withReserves(t *testing.T, k int, l store.Limit, f func(*testing.T, fleet))
 }
 
 // stream asks once every 100 µs.
-func (n *node) stream(key string, tries int) (passed int) {
+func (n *node) stream(tries int) (passed int) {
 	for range tries {
-		passed += n.passes(key, 1)
+		passed += n.passes("k", 1)
 		time.Sleep(100 * time.Microsecond)
 	}
 	return passed
@@ -162,7 +162,7 @@ func TestOnlyABusyKeyOfALargeLimitHasAReserve(t *testing.T) {
 	} {
 		withReserves(t, 1, c.limit, func(t *testing.T, f fleet) {
 			for range 150 {
-				f[0].stream("k", 1)
+				f[0].stream(1)
 				time.Sleep(c.gap)
 			}
 			if calls := f[0].link.callCount(); c.local && calls > 15 || !c.local && calls != 150 {
@@ -175,7 +175,7 @@ func TestOnlyABusyKeyOfALargeLimitHasAReserve(t *testing.T) {
 func TestAReserveOutlastsAStallAndGoesBackWithinASecond(t *testing.T) {
 	withReserves(t, 1, store.FixedWindow(1e7, day), func(t *testing.T, f fleet) {
 		f[0].mode = ledger.FailClosed
-		f[0].stream("k", 1000)
+		f[0].stream(1000)
 		f.fail(stalled, 100*time.Millisecond)
 		start := time.Now()
 		equal(t, "passed in the stall", f[0].passes("k", 20), 20)
@@ -188,16 +188,16 @@ func TestAReserveOutlastsAStallAndGoesBackWithinASecond(t *testing.T) {
 
 func TestABanReachesAReserveWithinASecond(t *testing.T) {
 	withReserves(t, 2, store.FixedWindow(1e7, day), func(t *testing.T, f fleet) {
-		f[0].stream("k", 1000)
+		f[0].stream(1000)
 		f[1].Ban(t.Context(), "r", "k", time.Hour)
-		f[0].stream("k", 10_000)
+		f[0].stream(10_000)
 		equal(t, "verdict", f[0].answer("k").Verdict, store.Banned)
 	})
 }
 
 func TestCloseGivesReservesBack(t *testing.T) {
 	withReserves(t, 1, store.FixedWindow(1e7, day), func(t *testing.T, f fleet) {
-		f[0].stream("k", 1000)
+		f[0].stream(1000)
 		_ = f[0].Close()
 		equal(t, "counted", f.used("k"), 1000)
 	})

@@ -127,7 +127,7 @@ func (s *shared) sweep() {
 		now := s.lock()
 		p := &s.book.pages[i]
 		// In an outage, an idle entry still says what its key has had of its share.
-		if p.soonest <= now && !(p.down && s.health.degraded.Load()) {
+		if p.soonest <= now && (!p.down || !s.health.degraded.Load()) {
 			s.book.sweep(p, now)
 		}
 		s.sweepBy(p.soonest, now)

@@ -340,11 +340,12 @@ func (w *world) heard(in *instance, op store.Op, ch store.Charge) {
 	if op == store.Take || time.Since(b.heardAt) > time.Second {
 		b.known = ch.Used
 	}
-	if op == store.Take {
+	switch {
+	case op == store.Take:
 		b.left, b.alone, b.heardAt = left, 0, time.Now()
-	} else if ch.Final < ch.Cost {
+	case ch.Final < ch.Cost:
 		b.left, b.known = max(b.left, left+b.alone), min(b.known, ch.Used)
-	} else {
+	default:
 		b.left = max(b.left, left+b.alone)
 	}
 }
