@@ -83,6 +83,6 @@ func (s *shared) closeReserves() {
 	defer s.unlock()
 	for _, r := range s.reserves {
 		s.releaseAll(r)
-		r.timer.Stop()
+		r.shelf.timer.Stop()
 	}
 }

@@ -19,6 +19,9 @@ const (
 	// costs the store about as much as three requests, which a quieter key would not make.
 	busyPart = 0.25
 
+	// minRenewed is the fewest requests that earn a block its successor.
+	minRenewed = 3
+
 	// minBlock is the fewest requests that a block is meant for. Chance would often
 	// empty a smaller one early.
 	minBlock = 32
@@ -34,9 +37,12 @@ const (
 type reserve struct {
 	entry  *entry
 	blocks []block // oldest first
-	timer  *time.Timer
+	shelf  *shelf
 
 	remaining int // in the store at the latest block, and in the blocks
+
+	cost    int // of the latest request
+	askedAt float64
 
 	fetching  bool
 	fetchedAt float64
@@ -79,7 +85,7 @@ func (s *shared) draw(e *entry, ch *store.Charge, now float64) bool {
 		r = s.reserveOf(e, now)
 		r.fetchedAt = e.synced
 	}
-	r.asked += float64(ch.Cost)
+	r.cost, r.askedAt, r.asked = ch.Cost, now, r.asked+float64(ch.Cost)
 	banned := ch.Ban > 0 && s.banLeft(ch, now) > 0
 	s.release(r, func(b *block) bool { return b.until <= now || b.charge.Limit != ch.Limit || banned })
 
@@ -94,25 +100,12 @@ func (s *shared) draw(e *entry, ch *store.Charge, now float64) bool {
 		unused += b.left
 	}
 	s.release(r, func(b *block) bool { return b.left == 0 })
-	if !r.fetching && now >= r.pausedUntil {
-		s.refill(r, ch, unused, now)
+	if r.needsBlock(unused, hold, now) {
+		var o order
+		s.addTo(&o, r, *ch, unused, now)
+		s.fetch(o, now)
 	}
 	return drawn
-}
-
-// refill fetches a block if the reserve is running low, or out of time. If no request
-// is likely before the new block comes, the old ones go back at once: the store then
-// reads and writes the counter once for both.
-func (s *shared) refill(r *reserve, ch *store.Charge, unused int, now float64) {
-	n, cost := len(r.blocks), float64(ch.Cost)
-	ending := n > 0 && r.blocks[n-1].until-now < renewPart*span(ch.Hold)
-	if !ending && float64(unused) > max(r.size/2, cost) {
-		return
-	}
-	likely := r.asked / cost * r.roundTrip / max(now-r.fetchedAt, 1)
-	if s.fetch(r, *ch, unused, now); ending && r.fetching && likely < 0.5 {
-		s.releaseAll(r)
-	}
 }
 
 func (b *block) resetAfter(remaining int, now float64) time.Duration {
@@ -132,99 +125,37 @@ func refillTime(l store.Limit, tokens int) time.Duration {
 func (s *shared) reserveOf(e *entry, now float64) *reserve {
 	r := s.reserves[e]
 	if r == nil {
-		r = &reserve{entry: e}
-		s.reserves[e] = r
-		s.tendAt(r, now+span(maxHold), now)
+		r = &reserve{entry: e, shelf: &s.shelves[e.key[0]]}
+		s.reserves[e], r.shelf.reserves = r, append(r.shelf.reserves, r)
+		s.tendBy(r.shelf, now+span(maxHold), now)
 	}
 	return r
-}
-
-// fetch starts to take a block for two to four times the recent demand, in one of few
-// sizes, since the store is quicker with charges that are alike. The fleet's unused
-// blocks stay within a 64th of the limit, and shrink with what is left.
-func (s *shared) fetch(r *reserve, like store.Charge, unused int, now float64) {
-	e, hold, cost := r.entry, span(like.Hold), float64(like.Cost)
-	k, capacity := float64(s.instancesOf(like.Rule)), float64(like.Limit.Capacity())
-	size, wanted := minBlock*cost, min(2*r.asked*hold/max(now-r.fetchedAt, 1), 8*r.size)
-	for size < wanted {
-		size *= 2
-	}
-	size = min(size, capacity/64/k/1.5, capacity/64/k-float64(unused), (e.capacity(now)-e.used(now))/4/k)
-	if size < 2*cost || s.isDue(e) || e.served > 0 || s.book.pageOf(e.key).down || s.closed.Load() {
-		r.pausedUntil = now + hold/8
-		return
-	}
-	like.Cost, like.Provisional, like.StartsBan, like.Result = int(size/cost)*like.Cost, true, false, store.Result{}
-	r.fetching, r.fetchedAt, r.size, r.asked = true, now, size, 0
-	s.inBackground(func() {
-		request := Request{Charges: []store.Charge{like}, Lines: []Line{{Terms: Terms{Settles: true}, place: unanswered}}}
-		s.ask(context.Background(), store.Take, &request, false)
-		s.fetched(r, &request.Charges[0], now)
-	})
-}
-
-// fetched takes in a block. Its time counts from when it was asked for, which is
-// no later than the store's own count begins.
-func (s *shared) fetched(r *reserve, ch *store.Charge, sent float64) {
-	now := s.lock()
-	defer s.unlock()
-	hold := span(ch.Hold)
-	if r.fetching = false; !ch.Taken {
-		r.pausedUntil = now + hold
-		return
-	}
-	b := block{charge: *ch, left: ch.Cost, until: sent + usablePart*hold, idleAt: now + span(ch.ResetAfter)}
-	if k := kindOf(ch.Limit); k != sliding && k != bucket {
-		b.until = min(b.until, sent+span(ch.ResetAfter)) // it is for this window only
-	}
-	if r.roundTrip = now - sent; r.roundTrip > hold/2 {
-		r.pausedUntil = now + span(maxHold) // the store is too far away for so short a window
-	}
-	r.blocks, r.remaining = append(r.blocks, b), ch.Remaining
-	for i := range r.blocks {
-		r.remaining += r.blocks[i].left
-	}
-	if now < r.pausedUntil || r.entry.dropped() || s.closed.Load() {
-		s.releaseAll(r)
-	} else {
-		s.tendAt(r, r.blocks[0].until, now)
-	}
 }
 
 // release settles the blocks that are picked, in the background.
 func (s *shared) release(r *reserve, picked func(*block) bool) {
 	for i := len(r.blocks) - 1; i >= 0; i-- {
-		if b := &r.blocks[i]; picked(b) {
-			b.charge.Final = b.charge.Cost - b.left
-			charges := []store.Charge{b.charge}
-			r.blocks = slices.Delete(r.blocks, i, i+1)
-			s.inBackground(func() { s.settleInStore(context.Background(), charges) })
+		if picked(&r.blocks[i]) {
+			s.giveBack([]store.Charge{r.remove(i)})
 		}
+	}
+}
+
+// remove takes out a block, and returns its settlement.
+func (r *reserve) remove(i int) store.Charge {
+	ch := r.blocks[i].charge
+	ch.Final = ch.Cost - r.blocks[i].left
+	r.blocks = slices.Delete(r.blocks, i, i+1)
+	return ch
+}
+
+func (s *shared) giveBack(settlements []store.Charge) {
+	if len(settlements) > 0 {
+		s.inBackground(func() { s.settleInStore(context.Background(), settlements) })
 	}
 }
 
 func (s *shared) releaseAll(r *reserve) { s.release(r, func(*block) bool { return true }) }
-
-// tendAt has the blocks that are over given back then, and an empty reserve dropped.
-func (s *shared) tendAt(r *reserve, at, now float64) {
-	if r.timer != nil {
-		r.timer.Reset(duration(at - now))
-		return
-	}
-	r.timer = time.AfterFunc(duration(at-now), func() {
-		now := s.lock()
-		defer s.unlock()
-		s.release(r, func(b *block) bool { return b.until <= now })
-		switch {
-		case len(r.blocks) > 0:
-			s.tendAt(r, r.blocks[0].until, now)
-		case r.fetching || now < max(r.pausedUntil, r.hopelessUntil):
-			s.tendAt(r, now+span(maxHold), now)
-		default:
-			delete(s.reserves, r.entry)
-		}
-	})
-}
 
 // putBack returns refunds to the blocks that they were drawn from, and leaves the
 // settlements that only the store can make.

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -183,6 +184,52 @@ func TestAReserveOutlastsAStallAndGoesBackWithinASecond(t *testing.T) {
 		equal(t, "reserved", f.used("k") > 1020, true)
 		time.Sleep(time.Second)
 		equal(t, "counted", f.used("k"), 1020)
+	})
+}
+
+// keysOfOnePage returns keys whose reserves are renewed together.
+func keysOfOnePage(n int) (keys []string) {
+	for i := 0; len(keys) < n; i++ {
+		if key := strconv.Itoa(i); store.DigestOf(key)[0] == 0 {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+func TestSlowKeysShareTheCallsThatRenewThem(t *testing.T) {
+	keys := keysOfOnePage(40)
+	withReserves(t, 2, store.FixedWindow(1e7, day), func(t *testing.T, f fleet) {
+		rounds := func(n int, keys []string) (passed int) {
+			for range n {
+				for _, key := range keys {
+					passed += f[0].passes(key, 1)
+				}
+				time.Sleep(100 * time.Millisecond)
+			}
+			return passed
+		}
+		rounds(20, keys)
+		before := f[0].link.callCount()
+		equal(t, "passed", rounds(50, keys), 2000)
+		if calls := f[0].link.callCount() - before; calls > 60 {
+			t.Errorf("%d calls for 2,000 requests", calls)
+		}
+
+		// A block that is refused spoils its order, but not the other keys' reserves.
+		f[1].Ban(t.Context(), "r", keys[0], time.Hour)
+		before = f[0].link.callCount()
+		equal(t, "passed beside a ban", rounds(9, keys[1:]), 9*39)
+		equal(t, "verdict", f[0].answer(keys[0]).Verdict, store.Banned)
+		rounds(21, keys[1:])
+		if calls := f[0].link.callCount() - before; calls > 150 {
+			t.Errorf("%d calls for 1,170 requests beside a ban", calls)
+		}
+
+		time.Sleep(900 * time.Millisecond) // a second after the last request
+		for _, key := range keys[1:] {
+			equal(t, "counted", f.used(key), 100)
+		}
 	})
 }
 

@@ -45,6 +45,7 @@ type shared struct {
 	payer
 	losses   losses
 	reserves map[*entry]*reserve
+	shelves  []shelf // one for each page
 }
 
 func newShared(st store.Store, c Config) *shared {
@@ -53,7 +54,7 @@ func newShared(st store.Store, c Config) *shared {
 	s.recoverable, _ = st.(store.Recoverable)
 	if c.Reserves {
 		s.reserver, _ = st.(store.Reserver)
-		s.reserves = map[*entry]*reserve{}
+		s.reserves, s.shelves = map[*entry]*reserve{}, make([]shelf, len(s.book.pages))
 	}
 	s.book.seed, s.book.maxBytes = maphash.MakeSeed(), maxBytes
 	s.fleet.leave = func() {}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/calendar"
@@ -103,7 +104,7 @@ func (c *call) pendingBelow(ch *store.Charge) int64 {
 func (s *Store) newCall(op store.Op, early bool, charges []store.Charge, digests []store.Digest) *call {
 	c := &call{op: op, early: early, charges: len(charges), mergeable: decides(op)}
 	var buf [512]byte
-	b := buf[:0]
+	b := slices.Grow(buf[:0], len(charges)*len(buf)/2)
 	for i := range charges {
 		ch := &charges[i]
 		tag, key := tagOf(digests[i]), digests[i]
