@@ -3,11 +3,15 @@ package ledger
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/weir/weir/store"
 )
 
-var errOwed = errors.New("the store is failing, and has yet to be told of earlier requests")
+var (
+	errOwed    = errors.New("the store is failing, and has yet to be told of earlier requests")
+	errUnasked = errors.New("no time was left to ask the store")
+)
 
 // catchUp pays what the store is owed for the open charges' counters and bans, so
 // that it does not hand out what this instance knows to be used. A charge for
@@ -24,7 +28,7 @@ func (s *shared) catchUp(ctx context.Context, op store.Op, r *Request, open func
 		}
 		fail(op, &r.Charges[i], err)
 		if s.now()-start >= span(s.Timeout)/2 { // the request has had its wait
-			r.failWhere(op, open, err)
+			r.failWhere(op, open, fmt.Errorf("%w: %w", errUnasked, err))
 		}
 	}
 }
@@ -75,7 +79,7 @@ func (s *shared) paymentFor(ch *store.Charge) (*payment, error) {
 			return nil, nil
 		case s.paying[e] != nil:
 			return s.paying[e], nil
-		case s.doubted[e] > 0, s.book.pageOf(e.key).down && s.recoverable != nil && !s.remote.Healthy():
+		case s.doubted[e] > 0, s.book.pageOf(e.key).hasFailed && s.recoverable != nil && !s.remote.Healthy():
 			s.payAfter(payInterval)
 			return nil, errOwed // the payer finds out when the store is back
 		}

@@ -117,10 +117,11 @@ const grace = 500e3
 
 // A server is how the store has behaved for the counters of one page.
 type server struct {
-	down     bool
-	okAt     float64 // its latest answer
-	since    float64 // when its latest outage began
-	graceEnd float64
+	down      bool
+	hasFailed bool    // itself; it is also down once a charge went unasked for another server's fault
+	okAt      float64 // its latest answer
+	since     float64 // when its latest outage began
+	graceEnd  float64
 
 	lostAt    float64 // when it was last found to have lost data
 	refilling bool    // some entries may be from before that
@@ -135,9 +136,10 @@ func (s *shared) noteOutcome(ctx context.Context, ch *store.Charge, now float64)
 		if p.down {
 			p.graceEnd = now + grace
 		}
-		p.down, p.okAt = false, now
+		p.down, p.hasFailed, p.okAt = false, false, now
 	case isOutage(ctx, ch.Err):
 		p.down, p.since = true, max(s.health.began(), p.okAt)
+		p.hasFailed = p.hasFailed || !errors.Is(ch.Err, errUnasked)
 	}
 }
 
