@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -71,7 +72,7 @@ func build(a table.App) http.Handler {
 		}
 		return err
 	}}, at[table.OnRouter]...)...)
-	api, chain := app.Group("/api", at[table.OnGroup]...), append(at[table.OnRoute], h)
+	api, chain := app.Group("/api", at[table.OnGroup]...), slices.Concat(at[table.OnRoute], []any{h})
 	api.Get("/hello", chain[0], chain[1:]...)
 	api.Get("/users/:id", chain[0], chain[1:]...)
 	api.Post("/login", chain[0], chain[1:]...)

@@ -29,9 +29,9 @@ func (r *rig) pace(rule core.Rule, opts ...grpclimit.ClientOption) {
 	r.start()
 }
 
-func (r *rig) timed(said string, md ...string) time.Duration {
+func (r *rig) timed(md ...string) time.Duration {
 	start := time.Now()
-	r.call(said, md...)
+	r.call("", md...)
 	return time.Since(start)
 }
 
@@ -41,7 +41,7 @@ func TestOutboundCallsWaitTheirTurn(t *testing.T) {
 		rule := spy(keyfunc.Route(), &key)
 		rule.Limits = []core.Limit{core.PerMinute(1)}
 		r.pace(rule)
-		r.equal("waits and key", []any{r.timed(""), r.timed(""), key}, []any{time.Duration(0), time.Minute, "api.example.com"})
+		r.equal("waits and key", []any{r.timed(), r.timed(), key}, []any{time.Duration(0), time.Minute, "api.example.com"})
 
 		ctx, cancel := context.WithTimeout(r.Context(), time.Second)
 		defer cancel()
@@ -77,8 +77,8 @@ func TestAServerPausesTheKeyThatItRefuses(t *testing.T) {
 				r.handle = func(ctx context.Context, _ string) error { _ = grpc.SetTrailer(ctx, c.trailer); return c.err }
 				r.pace(core.By("token", keyfunc.Header("Authorization"), core.PerSecond(99)), grpclimit.WithMaxPause(30*time.Second))
 				r.call("", "authorization", "ann")
-				r.equal("another token's wait", r.timed("", "authorization", "bob"), time.Duration(0))
-				r.equal("wait", r.timed("", "authorization", "ann"), c.want)
+				r.equal("another token's wait", r.timed("authorization", "bob"), time.Duration(0))
+				r.equal("wait", r.timed("authorization", "ann"), c.want)
 			})
 		})
 	}
@@ -101,9 +101,9 @@ func TestAnOutboundStreamHoldsItsSlotUntilItIsReadOrCancelled(t *testing.T) {
 		held, err := r.open(ctx, stream)
 		r.equal("error", err, nil)
 		time.AfterFunc(time.Minute, cancel)
-		r.equal("wait", r.timed(""), time.Minute)
+		r.equal("wait", r.timed(), time.Minute)
 		synctest.Wait()
-		r.equal("wait", r.timed(""), time.Duration(0))
+		r.equal("wait", r.timed(), time.Duration(0))
 		r.equal("the first stream", status.Code(held.RecvMsg(new(text))), codes.Canceled)
 	})
 }
@@ -113,7 +113,7 @@ func TestAnOutboundStreamWithOneReplyEndsWithThatReply(t *testing.T) {
 		r.pace(oneSlot)
 		cs, err := r.conn.NewStream(r.Context(), &grpc.StreamDesc{ClientStreams: true}, stream)
 		r.equal("errors", errors.Join(err, cs.SendMsg(new(text)), cs.CloseSend(), cs.RecvMsg(new(text))), nil)
-		r.equal("wait", r.timed(""), time.Duration(0))
+		r.equal("wait", r.timed(), time.Duration(0))
 		runtime.KeepAlive(cs)
 	})
 }
@@ -123,7 +123,7 @@ func TestOutboundRulesMatchTheMethod(t *testing.T) {
 		for method, want := range map[string]time.Duration{r.method: time.Minute, "/test.Echo/Other": 0} {
 			for _, f := range []match.Func{match.Route(method), match.Path(method)} {
 				r.pace(core.Global("vendor", core.PerMinute(1)).When(f))
-				r.equal(method, r.timed("")+r.timed(""), want)
+				r.equal(method, r.timed()+r.timed(), want)
 			}
 		}
 	})
