@@ -116,6 +116,11 @@ func (s *shared) ask(ctx context.Context, op store.Op, r *Request, behind bool) 
 		s.catchUp(ctx, op, r, open)
 		s.holdToShares(op, r, open)
 	}
+	s.askStore(ctx, op, r, open)
+}
+
+// askStore sends the open charges, and takes in the answers.
+func (s *shared) askStore(ctx context.Context, op store.Op, r *Request, open func(i int) bool) {
 	sent := s.now()
 	r.applyTo(inStore, open, func(charges []store.Charge) {
 		if s.call(ctx, op, charges) != nil && op == store.Take {

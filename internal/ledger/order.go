@@ -47,13 +47,13 @@ func (s *shared) addTo(o *order, r *reserve, like store.Charge, unused int, now 
 	o.Lines = append(o.Lines, Line{Terms: Terms{Settles: true}, place: unanswered})
 }
 
-// fetch takes an order's blocks, in the background.
+// fetch takes an order's blocks, in the background. Close may begin meanwhile, and waits for it.
 func (s *shared) fetch(o order, sent float64) {
 	if len(o.reserves) == 0 {
 		return
 	}
 	s.inBackground(func() {
-		s.ask(context.Background(), store.Take, &o.Request, false)
+		s.askStore(context.Background(), store.Take, &o.Request, func(int) bool { return true })
 		now := s.lock()
 		defer s.unlock()
 		for i, r := range o.reserves {

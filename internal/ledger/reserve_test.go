@@ -142,12 +142,11 @@ func withReserves(t *testing.T, k int, l store.Limit, f func(*testing.T, fleet))
 }
 
 // stream asks once every 100 µs.
-func (n *node) stream(tries int) (passed int) {
+func (n *node) stream(tries int) {
 	for range tries {
-		passed += n.passes("k", 1)
+		n.passes("k", 1)
 		time.Sleep(100 * time.Microsecond)
 	}
-	return passed
 }
 
 func TestOnlyABusyKeyOfALargeLimitHasAReserve(t *testing.T) {
@@ -247,5 +246,18 @@ func TestCloseGivesReservesBack(t *testing.T) {
 		f[0].stream(1000)
 		_ = f[0].Close()
 		equal(t, "counted", f.used("k"), 1000)
+	})
+}
+
+func TestCloseWaitsForABlockThatIsOnItsWay(t *testing.T) {
+	withReserves(t, 1, store.FixedWindow(1e7, day), func(t *testing.T, f fleet) {
+		served := 0
+		for ; f.used("k") <= served; served++ { // until the first block is there
+			f[0].passes("k", 1)
+		}
+		served += f[0].passes("k", 20) // which orders the second
+		_ = f[0].Close()
+		equal(t, "counted", f.used("k"), served)
+		equal(t, "errors logged", f[0].logged("ERROR"), 0)
 	})
 }

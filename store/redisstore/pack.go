@@ -122,7 +122,8 @@ func (s *Store) pack(sc *script, calls []*call) {
 	for _, terms := range p.terms.texts {
 		input = append(input, terms...)
 	}
-	sc.input = append(input, p.body...)
+	input = append(input, p.body...)
+	sc.input = input
 
 	slices.Reverse(p.sets.texts) // the script counts them back from the first record
 	sc.keys, sc.sets = slices.Concat(p.sets.texts, p.records.texts), len(p.sets.texts)
