@@ -33,7 +33,7 @@ const dashMetered = "ak_live_a-third-made-up-api-key"
 
 var dashShopAccounts = map[string]core.Account{
 	dashSecret:  {Name: "Acme"},
-	dashMetered: {Name: "Globex", Limits: []core.Limit{core.Monthly(1000)}},
+	dashMetered: {Name: "Globex", Limits: []core.Limit{core.Monthly(100)}},
 }
 
 func dashShopRules() []core.Rule {
@@ -111,7 +111,7 @@ func TestDashboardLayout(t *testing.T) {
 	server := redistest.Start(t, "--maxmemory", "256mb")
 	s := dashNewSite(t, dashShopRules(), dashOnRedis(server))
 	fleet := []*dashSite{s, dashNewSite(t, dashShopRules(), dashOnRedis(server)), dashNewSite(t, dashShopRules(), dashOnRedis(server))}
-	s.send("api", dashMetered, 930)
+	s.send("api", dashMetered, 93)
 	s.override(core.Override{Rule: "api", Plan: "pro", Limits: []core.Limit{core.PerMinute(9000)}, For: 8 * time.Hour})
 	s.override(core.Override{Rule: "ip", Key: "192.0.2.10", Limits: []core.Limit{core.Unlimited()}})
 	tab := s.open()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/internal/alias"
 	"github.com/weir/weir/internal/keytext"
 )
 
@@ -101,7 +102,7 @@ func (d *Description) Doubt(key string) string {
 // IsRoute reports whether key is a route from the program's own code, and so no
 // secret. A direct call may have given a rule for routes any other text.
 func (d *Description) IsRoute(key string) bool {
-	if d.Kind != Route {
+	if d.Kind != Route || alias.Is(key) {
 		return false
 	}
 	spelled, ok := keytext.TypedRoute(key)

@@ -58,13 +58,13 @@ func (h *Hooks) Settled(ch *store.Charge) {
 	}
 }
 
-// look tells of a large limit only each time that another 16 have been used.
+// look tells only each time that another 16 have been used, and more often as the last few go.
 func (h *Hooks) look(ch *store.Charge, key string, acct *account.Account, cost, remaining int) {
 	capacity := ch.Limit.Capacity() + ch.Credit
 	if remaining > capacity/2 || ch.Verdict != store.Fits || ch.Limit.Window() == 0 {
 		return
 	}
-	if grain := min(bits.Len(uint(capacity)>>7), 4); remaining>>grain != (remaining+cost)>>grain || remaining == 0 || remaining+cost > capacity/2 {
+	if grain := min(bits.Len(uint(remaining)>>2), 4); remaining>>grain != (remaining+cost)>>grain || remaining == 0 || remaining+cost > capacity/2 {
 		h.Near.Tell(Near{ch.Rule, key, ch.Limit, capacity, remaining, ch.ResetAfter, ch.Anchor, acct})
 	}
 }

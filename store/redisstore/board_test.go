@@ -17,8 +17,9 @@ func TestTheBoardIsBoundedAndExpires(t *testing.T) {
 	t.Parallel()
 	client := redistest.Start(t).Client()
 	s := redisstore.New(client, "shop")
+	text := strings.Repeat("a \x00 note ", 200) // so that they take several pages
 	post := func(author string, life time.Duration) int {
-		n, err := s.Post(t.Context(), author, []byte("a \x00 note of "+author), life)
+		n, err := s.Post(t.Context(), author, []byte(text+author), life)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -34,7 +35,7 @@ func TestTheBoardIsBoundedAndExpires(t *testing.T) {
 	}
 	notes := map[string]bool{}
 	err := s.Notes(t.Context(), func(n store.Note) bool {
-		notes[n.Author] = string(n.Data) == "a \x00 note of "+n.Author && n.Age < time.Minute
+		notes[n.Author] = string(n.Data) == text+n.Author && n.Age < time.Minute
 		return true
 	})
 	if err != nil || len(notes) != 512 || !notes["88"] || !notes["599"] {

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"net/http"
 	"net/netip"
-	"runtime"
 	"sync"
 	"time"
 
@@ -94,6 +93,5 @@ func scrape(t *trial, _ core.Rule) {
 
 // watch has a dashboard record refusals.
 func watch(t *trial, _ core.Rule) {
-	page := dashboard.New(t.lim, dashboard.Token(rand.Text()))
-	t.cleanup = append(t.cleanup, func() { runtime.KeepAlive(page) })
+	dashboard.New(t.lim, dashboard.Token(rand.Text()))
 }

@@ -46,7 +46,7 @@ func nearestFirst(all []Near) []Near {
 // measure returns the key's usage of the limit that it is nearest to, or if the store cannot say, what was seen.
 func (r *Recorder) measure(ctx context.Context, rule core.RuleStats, n Near) (most Usage) {
 	inner, err := r.inside.Rule(rule.Name)
-	if err != nil || rule.Scope == core.Instance { // its counter may be on another instance
+	if err != nil || rule.Scope == core.Instance && (n.Whole == "" || rule.Scale < 1) { // counted elsewhere, or seen as scaled
 		return n.Usage
 	}
 	standings, err := r.lim.Lookup(account.With(ctx, r.termsOf(rule, inner, n)), rule.Name, n.Key(inner), "")

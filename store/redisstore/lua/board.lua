@@ -1,13 +1,20 @@
 -- The notes that instances leave for each other. KEYS[1] is only for a proxy to route by.
 local notes, authors = KEYS[2], KEYS[3]
-local MAX_NOTES, PAGE = 512, 4
+local MAX_NOTES, PAGE_BYTES = 512, 256 * 1024
 
 local time = redis.call('TIME')
 local ms = time[1] * 1000 + math.floor(time[2] / 1000)
 
 if ARGV[1] == 'read' then -- cursor
-  local page = redis.call('HSCAN', notes, ARGV[2], 'COUNT', PAGE)
-  return {ms, page[1], page[2]}
+  local cursor, page, bytes = ARGV[2], {}, 0
+  repeat
+    local found = redis.call('HSCAN', notes, cursor, 'COUNT', 1)
+    cursor = found[1]
+    for _, text in ipairs(found[2]) do
+      page[#page + 1], bytes = text, bytes + #text
+    end
+  until cursor == '0' or bytes >= PAGE_BYTES
+  return {ms, cursor, page}
 end
 
 local function drop(list)
