@@ -49,25 +49,30 @@ func sumOf(steps []int) (sum int) {
 
 func TestTheFirstOverallIsShownFirst(t *testing.T) {
 	t.Parallel()
-	for _, tt := range []struct{ instances, local, each int }{{2, 600, 40}, {100, 20, 1}} {
+	for _, tt := range []struct{ instances, local, theirs, each int }{{2, 600, 3, 2}, {100, 20, 2, 1}} {
 		client := redistest.Start(t).Client()
 		closed := core.By("closed", keyfunc.Given(), core.PerHour(0))
 		closed.Scope = core.Instance // so that its refusals need no call
 		fleet := newFleet(t, client, tt.instances, closed)
 		for i, s := range fleet {
 			for j := range tt.local {
-				s.send("closed", fmt.Sprint("client-", i, "-", j), 45)
+				s.send("closed", fmt.Sprint("client-", i, "-", j), tt.theirs)
 			}
 			s.send("closed", secret, tt.each)
 		}
-		total := tt.instances * (45*tt.local + tt.each)
+		total := tt.instances * (tt.theirs*tt.local + tt.each)
 		for _, s := range fleet[:2] {
-			await(t, "every refusal is counted", func() bool { return s.rule("closed").Total.Refused == total })
-			r := s.rule("closed")
+			var seen status
+			var r ruleStatus
+			await(t, "every refusal is counted", func() bool {
+				seen = s.status()
+				r = seen.Rules[len(seen.Rules)-1]
+				return r.Total.Refused == total
+			})
 			if first := r.MostRefused[0]; first.Key != short || first.Count != tt.instances*tt.each || sumOf(r.History["refused"]) != total {
 				t.Errorf("%+v: listed %s, and charted %d of %d", tt, listed(r.MostRefused), sumOf(r.History["refused"]), total)
 			}
-			if got := s.status().Fleet; !got.Shared || got.Reporting+got.Silent != tt.instances {
+			if got := seen.Fleet; !got.Shared || got.Reporting+got.Silent != tt.instances {
 				t.Errorf("%+v: the fleet is %+v", tt, got)
 			}
 		}
@@ -105,9 +110,14 @@ func TestAHandleWorksOnAnyInstance(t *testing.T) {
 	a.send("quota", secret, 5)
 	a.send("search", secret, 2)
 	a.send("search", "127.0.0.9", 3)
-	await(t, "the keys are listed", func() bool { return len(b.rule("search").MostRefused) == 2 })
-	key, address, header := b.rule("quota").MostRefused[0], b.rule("search").MostRefused[0], b.rule("search").MostRefused[1]
-	if near := b.rule("quota").Nearest; key.Name != "<b>Acme</b>" || len(near) != 1 || near[0].Name != key.Name || near[0].Capacity != 4 {
+	var rules []ruleStatus
+	await(t, "the keys are listed", func() bool {
+		rules = b.status().Rules
+		rules = rules[len(rules)-2:]
+		return rules[1].Total.Refused == 3 && len(rules[1].MostRefused) == 2 && rules[1].MostRefused[0].Count == 2
+	})
+	key, address, header := rules[0].MostRefused[0], rules[1].MostRefused[0], rules[1].MostRefused[1]
+	if near := rules[0].Nearest; key.Name != "<b>Acme</b>" || len(near) != 1 || near[0].Name != key.Name || near[0].Capacity != 4 {
 		t.Errorf("want the account's name and limit in %+v and %+v", key, near)
 	}
 	do := func(call, rule string, k refusedKey, rest, want string) {

@@ -35,7 +35,7 @@ func TestNearestIsCurrent(t *testing.T) {
 		s.do("reset", `{"rule":"r","key":"192.0.2.3"}`)
 		s.do("override", `{"rule":"r","key":"192.0.2.2","limits":["500/min"]}`)
 		s.wantNearest("r", "192.0.2.1 10 of 100")
-		time.Sleep(time.Hour)
+		time.Sleep(2 * time.Minute)
 		s.wantNearest("r", "192.0.2.1 60 of 150")
 		s.do("credit", `{"rule":"r","key":"192.0.2.1","amount":100}`)
 		s.wantNearest("r", "")

@@ -24,9 +24,9 @@ func TestHistoryIsKeptWhileNobodyLooks(t *testing.T) {
 		if !slices.Equal(h["allowed"], []int{1, 1, 0, 0}) || !slices.Equal(h["refused"], []int{0, 2, 0, 5}) {
 			t.Errorf("history: %v", h)
 		}
-		time.Sleep(time.Hour)
+		time.Sleep(6 * time.Minute)
 		if got := s.rule("ip").History["refused"]; !slices.Equal(got, make([]int, 151)) {
-			t.Errorf("an hour later, want five quiet minutes and the running step; got %v", got)
+			t.Errorf("six minutes later, want five quiet minutes and the running step; got %v", got)
 		}
 	})
 }

@@ -83,7 +83,7 @@ async function setOverride(action, limits) {
     const whom = `${whomOf(body)} on rule ${body.rule}`;
     const effect = limits ? `gets ${limitsText(limits)}` : "is refused";
     const lasting = `${reachOf(latest.status.store)}, ${body.for && "for "}${$("span").selectedOptions[0].text}`;
-    const spared = body.plan ? "keys with limits of their own" : "keys with limits of their own and plans with an override";
+    const spared = `keys with an override or a line in the limit file${body.plan ? "" : ", and plans with an override,"}`;
     const detail = `Every ${body.plan ? "key on this plan" : "key"} ${effect} ${lasting}. Only ${spared} are left as they are.`;
     const verb = limits ? "Override" : "Block";
     body.confirm = await confirmed(`${verb} ${whom}?`, detail, `${verb} ${whomOf(body)}`, preview.warnings);

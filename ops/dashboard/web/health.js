@@ -54,7 +54,7 @@ function outageText(status) {
     failing("local") && `Still limiting: ${failing("local")}. Each instance admits its share of what a key had left, and the store is charged afterwards.`,
     failing("closed") && `Answering 503: ${failing("closed")}.`,
     failing("open") && `Admitting everything: ${failing("open")}.`,
-    "Overrides stay in force, and may not be changed until it is back.",
+    "Overrides stay in force, and changes may fail until it is back.",
   ].filter(Boolean).join(" ");
 }
 

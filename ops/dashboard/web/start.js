@@ -16,7 +16,7 @@ function showAnswer(status, overrides) {
   answeredAt = new Date();
   const { store, fleet } = status;
   const stopped = fleet.silent > 0 && `; ${fleet.silent} more stopped reporting`;
-  show($("instance"), fleet.shared ? [`${plural(fleet.reporting, "instance")} reporting`, stopped] : `Instance ${status.instance} alone`);
+  show($("instance"), fleet.shared ? [`${plural(fleet.reporting, "instance")} reporting`, stopped] : `This instance alone: ${status.instance}`);
   $("instance").title = `Answered by ${status.instance}`;
   for (const scope of document.querySelectorAll(".figures-scope")) showScope(scope, fleet.shared);
   showState(...(isDegraded(store) || fleet.degraded ? ["bad", "Degraded"] : ["good", "Live"]));

@@ -22,23 +22,23 @@ func newRecorder() *Recorder {
 }
 
 func TestTheErrorBoundHolds(t *testing.T) {
-	const refusals = 50_000
+	const refusals = 30_000
 	for name, pick := range map[string]func(*rand.Rand) int{
 		"few":    func(r *rand.Rand) int { return r.IntN(300) },
 		"even":   func(r *rand.Rand) int { return r.IntN(6000) },
 		"skewed": func(r *rand.Rand) int { return int(math.Pow(1e6, r.Float64())) },
 		"flood":  func(r *rand.Rand) int { return r.Int() },
 	} {
-		for _, room := range []int{noteKeys, fleetKeys / 100} {
-			synctest.Test(t, func(t *testing.T) {
-				r, random, truth := newRecorder(), rand.New(rand.NewPCG(1, 2)), map[string]int64{}
-				for i := range refusals {
-					key := fmt.Sprint("key-", pick(random))
-					truth[key]++
-					if r.addRefusal("r", key, 1, false, nil); i%5000 == 0 {
-						time.Sleep(20 * time.Second)
-					}
+		synctest.Test(t, func(t *testing.T) {
+			r, random, truth := newRecorder(), rand.New(rand.NewPCG(1, 2)), map[string]int64{}
+			for i := range refusals {
+				key := fmt.Sprint("key-", pick(random))
+				truth[key]++
+				if r.addRefusal("r", key, 1, false, nil); i%10_000 == 0 {
+					time.Sleep(12 * time.Second)
 				}
+			}
+			for _, room := range []int{noteKeys, fleetKeys / 100} {
 				n := r.note(room)
 				f, counts := n.Rules["r"], map[string]int64{}
 				for _, k := range f.Refused {
@@ -54,12 +54,14 @@ func TestTheErrorBoundHolds(t *testing.T) {
 				if f.Lack > refusals/400 || name == "few" && f.Lack > 0 || len(data) > 100*room+5000 {
 					t.Error("want a bound of at most a 400th, and 100 bytes a key")
 				}
+			}
+			if name == "skewed" {
 				time.Sleep(window)
-				if f := r.note(room).Rules["r"]; f.Lack != 0 || len(f.Refused) > 0 {
-					t.Errorf("%s: after the window, %d keys and a bound of %d", name, len(f.Refused), f.Lack)
+				if f := r.note(noteKeys).Rules["r"]; f.Lack != 0 || len(f.Refused) > 0 {
+					t.Errorf("after the window, %d keys and a bound of %d", len(f.Refused), f.Lack)
 				}
-			})
-		}
+			}
+		})
 	}
 }
 

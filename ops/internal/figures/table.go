@@ -128,8 +128,9 @@ func (t *table) age() {
 	starting := t.steps / stepsPerPart % parts
 	for i := range t.buckets {
 		b := &t.buckets[i]
+		cells := b.cells.Load()
 		for j := range ways {
-			if cells := b.cells.Load(); cells != nil {
+			if cells != nil {
 				cells[j].age(ending, starting)
 			}
 			if e := b.slots[j].Load(); e != nil {
