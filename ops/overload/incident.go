@@ -98,7 +98,7 @@ func (in *incident) ended(t *seat, seated, queues bool) {
 			in.search.ended(t.began, in.now)
 		}
 	case queues && in.search.content, t.route.score >= slowRun && in.search.starved(in.now, 3):
-		in.search = newSearch(t.route, in.now, in.seats.taken())
+		in.search = newSearch(t.route, in.now, in.seats.taken()+in.queue.waiting)
 	}
 }
 

@@ -23,16 +23,15 @@ func TestASurgeThatQueuesInTheScheduler(t *testing.T) {
 		shed  atomic.Int64
 		over  atomic.Bool
 	)
-	compute := func(context.Context) error {
+	compute := func() {
 		for start := time.Now(); time.Since(start) < ms && !over.Load(); {
 			continue
 		}
-		return nil
 	}
 	for due, start := time.Now(), time.Now(); shed.Load() < 100 && time.Since(start) < 20*time.Second; time.Sleep(ms) {
 		for ; time.Since(due) > 0; due = due.Add(ms / 3) {
 			calls.Go(func() {
-				if policy.Do(t.Context(), core.Call{}, compute) != nil {
+				if policy.Do(t.Context(), core.Call{}, func(context.Context) error { compute(); return nil }) != nil {
 					shed.Add(1)
 				}
 			})

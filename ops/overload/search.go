@@ -117,7 +117,7 @@ func (s *search) adjust(now seconds) {
 	}
 	next := inUse * s.slack() / (ratio * (1 - r.doubt()))
 	s.content = ratio < 1.1
-	quicker, slower := ratio*(1+2*r.doubt()) < 0.7, next < 0.7*s.usual
+	quicker, slower := ratio*(1+2*r.doubt()) < 0.7, next < max(0.7*s.usual, 0.3*s.limit)
 	switch {
 	case !r.held && ratio <= s.slack():
 		next = s.limit
