@@ -65,7 +65,7 @@ func reaches(reading time.Time, zone *time.Location) time.Time {
 	const beyondAnyOffset = 2 * Day
 	var earliest time.Time
 	for t := reading.Add(-beyondAnyOffset).In(zone); ; earliest = t {
-		_, offset := t.Zone()
+		offset := offsetAt(t)
 		_, next := t.ZoneBounds()
 		if !next.IsZero() && !next.After(t) { // as on the last day of a leap year, past the zone's table
 			next = t.Add(time.Hour)

@@ -132,6 +132,22 @@ func TestDatesAreWorkedOutOnce(t *testing.T) {
 	}
 }
 
+// A program may load a customer's zone anew for each request.
+func TestCopiesOfAZoneShareTheirDates(t *testing.T) {
+	anchor, now := instant(t, "2020-01-01 00:00 +0100"), instant(t, "2027-03-15 00:00 +0000").UnixMicro()
+	for end, load := range map[string]func() *time.Location{
+		"2027-04-01 00:00 +0200": func() *time.Location { return zone(t, "Europe/Paris") },
+		"2027-04-01 00:00 +0100": func() *time.Location { return time.FixedZone("Europe/Paris", 3600) },
+		"2027-04-01 01:45 +0245": func() *time.Location { return time.FixedZone("", 9900) },
+		"2027-03-31 22:15 -0045": func() *time.Location { return time.FixedZone("", -2700) },
+	} {
+		first, second := calendar.Around(calendar.Month, anchor.In(load()), now), calendar.Around(calendar.Month, anchor.In(load()), now)
+		if first != second || first.End() != instant(t, end).UnixMicro() {
+			t.Errorf("want the same dates twice, ending %s: got %p %v and %p %v", end, first, *first, second, *second)
+		}
+	}
+}
+
 func BenchmarkAround(b *testing.B) {
 	anchor, now := time.Date(2020, 1, 31, 9, 0, 0, 0, zone(b, "Europe/Berlin")), time.Now().UnixMicro()
 	b.Run("known", func(b *testing.B) {
