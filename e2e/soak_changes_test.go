@@ -74,13 +74,3 @@ func (f *soakFleet) reset(lim *core.Limiter, rule string) error {
 	}
 	return err
 }
-
-func (f *soakFleet) scrape(ctx context.Context) {
-	for soakPause(ctx, 200*time.Millisecond) {
-		if families, err := f.metrics.Gather(); err != nil {
-			f.t.Errorf("scraping: %v", err)
-		} else if len(families) > 0 {
-			f.saw("scraped")
-		}
-	}
-}

@@ -19,6 +19,7 @@ import (
 	"github.com/weir/weir/adapters/httplimit"
 	"github.com/weir/weir/core"
 	"github.com/weir/weir/internal/redistest"
+	"github.com/weir/weir/ops/dashboard"
 	"github.com/weir/weir/ops/limitfile"
 	"github.com/weir/weir/ops/promlimit"
 	"github.com/weir/weir/store/redisstore"
@@ -50,6 +51,7 @@ type soakInstance struct {
 	waited, metered *core.Policy
 	lasting         map[string]*core.Policy // by their one rule
 	outbound        *http.Client
+	dashboard       http.Handler
 	shed            atomic.Int64
 }
 
@@ -97,6 +99,7 @@ func (f *soakFleet) newInstance(name string) *soakInstance {
 	outbound := in.declare()
 	in.outbound = &http.Client{Transport: httplimit.Transport(outbound, soakWire{in}, httplimit.WithMaxPause(100*time.Millisecond))}
 
+	in.dashboard = dashboard.New(lim, func(*http.Request) bool { return true })
 	lim.OnQuota(soakAlertShare, f.noteAlert)
 	lim.OnRefusal(func(r core.Refusal) {
 		if r.DryRun != (r.Rule == "trial") {

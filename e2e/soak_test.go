@@ -20,9 +20,12 @@ var soakLength = flag.Duration("soak", 0, "the least time that TestSoak lasts on
 const (
 	soakPatience = 20 * time.Second // for what takes a moment on an idle machine
 
-	// Connections and the variants of the script are made as they are needed.
-	soakHeapSlack      = 2 << 20
+	// Connections, tables and the variants of the script are made as they are needed.
+	soakHeapSlack      = 4 << 20
 	soakGoroutineSlack = 10
+
+	// The dashboards' history fills for so long, by about so many bytes a second.
+	soakHistory, soakHistoryBytes = 5 * time.Minute, 25_000
 )
 
 // TestSoak mixes every feature on five instances, one for each adapter. It runs
@@ -45,8 +48,8 @@ func soak(t *testing.T, start func(*testing.T) []*redistest.Server) {
 	f := soakNewFleet(t, start(t))
 
 	var heap, goroutines []int
-	end := time.Now().Add(*soakLength)
-	for round := 0; round < soakKinds || time.Now().Before(end) || len(f.unseen()) > 0; round++ {
+	began := time.Now()
+	for round := 0; round < soakKinds || time.Since(began) < *soakLength || len(f.unseen()) > 0; round++ {
 		if round >= 10*soakKinds && len(f.unseen()) > 0 {
 			t.Fatalf("the traffic never brought about: %q", f.unseen())
 		}
@@ -61,13 +64,15 @@ func soak(t *testing.T, start func(*testing.T) []*redistest.Server) {
 			t.Fatalf("stopped in round %d", round)
 		}
 		bytes, n := f.atRest()
+		bytes -= int(min(time.Since(began), soakHistory).Seconds() * soakHistoryBytes)
 		heap, goroutines = append(heap, bytes), append(goroutines, n)
 	}
+	f.checkDashboards()
 	soakEach(f.servers, (*redistest.Server).Kill)
 	f.checkSlots(true)
 
 	t.Logf("%d rounds, %d requests; the most of each bound that was used:\n%s", len(heap), f.requests.Load(), f.tally.peaks())
-	soakCheckFlat(t, "bytes of heap", heap, soakHeapSlack)
+	soakCheckFlat(t, "bytes of heap, less history,", heap, soakHeapSlack)
 	soakCheckFlat(t, "goroutines", goroutines, soakGoroutineSlack)
 }
 
@@ -82,11 +87,11 @@ func (f *soakFleet) round(n int) {
 	}
 	running.Go(func() { f.operate(ctx, soakRand(n, soakWorkers)) })
 	running.Go(func() { f.topUp(ctx, soakRand(n, soakWorkers+1)) })
-	running.Go(func() { f.scrape(ctx) })
+	running.Go(func() { f.watch(ctx, soakRand(n, soakWorkers+2)) })
 	for i, in := range f.instances {
-		running.Go(func() { in.visit(ctx, "visits") })
-		running.Go(func() { in.visit(ctx, "calls") })
-		running.Go(func() { in.meter(ctx, soakRand(n, soakWorkers+2+i)) })
+		running.Go(func() { in.visit(ctx, "visits", true) })
+		running.Go(func() { in.visit(ctx, "calls", false) })
+		running.Go(func() { in.meter(ctx, soakRand(n, soakWorkers+3+i)) })
 		running.Go(func() { in.sell(ctx) })
 	}
 	f.rewriteFile(n)

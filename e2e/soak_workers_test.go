@@ -15,18 +15,18 @@ import (
 const soakPace = 20 * time.Millisecond
 
 // visit asks one rule, one request at a time, and holds the instance to its share:
-// a k-th of what Redis last said was left.
-func (in *soakInstance) visit(ctx context.Context, rule string) {
+// a k-th of what Redis last said was left. A greedy caller does not pause while it draws on that.
+func (in *soakInstance) visit(ctx context.Context, rule string, greedy bool) {
 	f, b, p := in.fleet, in.fleet.books.Load(), in.lasting[rule]
 	left, alone, k := soakLasting[rule].Count(), 0, soakInstances
-	for soakPause(ctx, soakPace) {
+	for drawing := false; drawing && ctx.Err() == nil || soakPause(ctx, soakPace); {
 		from := f.tally.now()
 		d, err := p.Allow(f.t.Context(), b.key(rule))
 		if err != nil {
 			f.t.Errorf("%s: rule %q: %v", in.name, rule, err)
 		}
 		b.enter(rule, soakAdmission{degraded: d.Degraded, from: from, to: f.tally.now()}, d.Allowed, 1, 1)
-		switch {
+		switch drawing = greedy && d.Degraded && d.Allowed; {
 		case !d.Degraded:
 			left, alone = d.Remaining, 0
 		case d.Allowed:
