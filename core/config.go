@@ -113,14 +113,14 @@ func (r *rule) configured(c RuleConfig) (*choice.Settings, error) {
 		if err := r.validateLimits(c.Limits); err != nil {
 			return nil, &ConfigError{r.Name, "limits", "", err}
 		}
-		s.Limits, _ = limitset.Overlay(slices.Clone(c.Limits), r.Limits)
+		s.Limits, _ = limitset.Overlay(slices.Clone(c.Limits), r.Limits, true)
 	}
 	s.Plans, s.Keys = maps.Clone(s.Plans), make(map[string][]Limit, len(c.Keys))
 	for _, plan := range slices.Sorted(maps.Keys(c.Plans)) {
 		if err := r.validatePlan(plan, c.Plans[plan]); err != nil {
 			return nil, &ConfigError{r.Name, "plans", plan, err}
 		}
-		s.Plans[plan], _ = limitset.Overlay(slices.Clone(c.Plans[plan]), s.OfPlan(plan))
+		s.Plans[plan], _ = limitset.Overlay(slices.Clone(c.Plans[plan]), s.OfPlan(plan), true)
 	}
 	for _, text := range slices.Sorted(maps.Keys(c.Keys)) {
 		key := r.typedKey(text)

@@ -22,8 +22,8 @@ type Override struct {
 	Key, Plan string
 	AllKeys   bool
 
-	// Limits apply in place of the rule's of the same kind: rates for rates, and a
-	// [Concurrent] limit for another. A count of 0 blocks, and [Unlimited] exempts.
+	// Limits apply in place of the rule's of the same kind: rates, quotas or [Concurrent]. Where
+	// there is no quota, one replaces the rates. A count of 0 blocks, and [Unlimited] exempts.
 	Limits []Limit
 
 	// For is how long the override lasts. If zero, it lasts until it is cleared.

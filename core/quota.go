@@ -21,8 +21,8 @@ type Credit struct {
 }
 
 // Credit adds to the running period of the rule's longest [Daily], [Weekly] or [Monthly]
-// limit, and ends with that period. It survives a change of plan, and first covers any
-// overage. After an error, give it again. [Limiter.Reset] forgets it, but not its ID.
+// limit, and ends with that period. It survives a change to a plan with the same period, and first
+// covers any overage. After an error, give it again. [Limiter.Reset] forgets it, but not its ID.
 func (l *Limiter) Credit(ctx context.Context, c Credit) error {
 	r, err := l.findRule(c.Rule)
 	if err != nil {
@@ -38,7 +38,11 @@ func (l *Limiter) Credit(ctx context.Context, c Credit) error {
 		ch.Anchor, err = acct.Anchor, a.addRule(ctx, r, call, nil)
 	}
 	if err == nil {
-		ch.Limit, err = limitset.Creditable(a.Charges, r.accounts != nil, acct.Limits, s.Limits, s.Plans)
+		usual := acct.Limits
+		if len(usual) == 0 {
+			usual = s.OfPlan(acct.Plan)
+		}
+		ch.Limit, err = limitset.Creditable(a.Charges, r.accounts != nil, usual, s.Limits, s.Plans)
 	}
 	if err != nil {
 		return ruleError(r.Name, err)
@@ -57,8 +61,8 @@ type QuotaAlert struct {
 }
 
 // OnQuota has hook called when a key's settled usage reaches percent of a [Daily], [Weekly]
-// or [Monthly] limit and its credit, until remove is called. That happens once for each
-// key, limit and period, on one instance, so every instance should ask for the same shares.
+// or [Monthly] limit and its credit, until remove is called. That happens once for each key
+// and period, even if the quota grows, and on one instance, so all should ask for the same shares.
 //
 // The hook runs in the background, and a panic in it is logged. Dry runs and Instance
 // rules raise no alerts. percent is from 1 to 1000.

@@ -128,6 +128,53 @@ func TestACreditFollowsTheAccount(t *testing.T) {
 	})
 }
 
+func TestACreditThatTheAccountCouldNotUseIsAnError(t *testing.T) {
+	accounts := map[string]core.Account{
+		"blocked": {Limits: []core.Limit{core.Monthly(0)}}, "rate": {Limits: []core.Limit{core.PerMinute(5)}}, "plan": {Plan: "free"},
+	}
+	lim := core.New()
+	lim.Policy(core.Rule{
+		Name: "quota", Key: keyfunc.Given(), Limits: []core.Limit{core.Monthly(100)}, Plans: map[string][]core.Limit{"free": {core.PerMinute(5)}},
+		Account: func(_ context.Context, key string) core.Account { return accounts[key] },
+	})
+	for key := range accounts {
+		if err := lim.Credit(t.Context(), core.Credit{Rule: "quota", Key: key, Amount: 5}); !strings.Contains(fmt.Sprint(err), "the key has none") {
+			t.Errorf("%s: got %v", key, err)
+		}
+	}
+}
+
+func TestAnOverrideOfTheRateKeepsTheQuota(t *testing.T) {
+	type list = []core.Limit
+	rate, quota, block := core.PerMinute, core.Monthly, core.PerSecond(0)
+	for _, c := range []struct{ key, all, rule, want list }{
+		{list{rate(9)}, nil, list{quota(1)}, list{rate(9), quota(1)}},
+		{list{rate(9)}, nil, list{rate(1), quota(1)}, list{rate(9), quota(1)}},
+		{list{core.Daily(9)}, nil, list{rate(1), quota(1)}, list{core.Daily(9), rate(1)}},
+		{list{quota(9)}, nil, list{rate(1)}, list{quota(9)}},
+		{list{quota(9)}, list{rate(5)}, list{rate(1), quota(1)}, list{quota(9), rate(5)}},
+		{list{quota(9)}, list{block}, list{rate(1), quota(1)}, list{quota(9), rate(1)}},
+		{list{rate(9)}, list{block}, list{rate(1), quota(1)}, list{rate(9), quota(1)}},
+		{list{core.Unlimited()}, nil, list{rate(1), quota(1)}, nil},
+	} {
+		lim := core.New()
+		lim.Policy(core.By("quota", keyfunc.Given(), c.rule...))
+		must(t, lim.Override(t.Context(), core.Override{Rule: "quota", Key: "ann", Limits: c.key}))
+		if c.all != nil {
+			must(t, lim.Override(t.Context(), core.Override{Rule: "quota", AllKeys: true, Limits: c.all}))
+		}
+		standings, err := lim.Lookup(t.Context(), "quota", "ann", "")
+		must(t, err)
+		var got list
+		for _, s := range standings {
+			got = append(got, s.Limit)
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%v over %v over %v gives %v, want %v", c.key, c.all, c.rule, got, c.want)
+		}
+	}
+}
+
 func TestCreditRefuses(t *testing.T) {
 	withFaults(t, func(t *testing.T, lim *core.Limiter, s *faultyStore) {
 		lim.Policy(core.By("quota", keyfunc.Given(), core.Monthly(1)), core.By("rate", keyfunc.Given(), core.PerDay(1)),

@@ -51,12 +51,12 @@ func (c *Chooser) Choose(from *Sources, s *Settings, key, plan string, req *requ
 	if len(c.limits) == 0 {
 		return usual
 	}
-	c.overlay(usual)
+	c.limits, _ = limitset.Overlay(c.limits, usual, true)
 	return c.limits
 }
 
 func (c *Chooser) overlay(below []store.Limit) (complete bool) {
-	c.limits, complete = limitset.Overlay(c.limits, below)
+	c.limits, complete = limitset.Overlay(c.limits, below, false)
 	return complete
 }
 

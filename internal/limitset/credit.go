@@ -20,9 +20,9 @@ func CheckCredit(amount int, lacksKey, perInstance bool) error {
 	return nil
 }
 
-// Creditable returns the quota that a credit adds to: the longest of a rule's limits and
-// plans and of a key's own charges. If the key has an account, which says what its plan
-// is, those charges come first and then the account's limits.
+// Creditable returns the quota that a credit adds to: the longest of a key's own charges, or
+// under a block of the limits that its account gives it. Without an account its plan is
+// unknown, so those of the rule and of every plan count too.
 func Creditable(own []store.Charge, hasAccount bool, account, limits []store.Limit, plans map[string][]store.Limit) (longest store.Limit, err error) {
 	consider := func(limits ...store.Limit) {
 		for _, l := range limits {
@@ -34,10 +34,9 @@ func Creditable(own []store.Charge, hasAccount bool, account, limits []store.Lim
 	for i := range own {
 		consider(own[i].Limit)
 	}
-	if !IsQuota(longest) { // as under a block
+	if hasAccount && !IsQuota(longest) {
 		consider(account...)
-	}
-	if !IsQuota(longest) || !hasAccount {
+	} else if !hasAccount {
 		consider(limits...)
 		for _, plan := range plans {
 			consider(plan...)

@@ -63,23 +63,27 @@ func Check(limits []store.Limit, settles bool) error {
 	return nil
 }
 
-// Overlay appends to top the limits below that it does not replace, and reports
-// whether anything further below could matter no more. Rates replace rates and a
-// Concurrent limit replaces another, so that changing the one never takes away the
-// other. Unlimited and a block replace everything.
-func Overlay(top, below []store.Limit) (all []store.Limit, complete bool) {
+// Overlay appends to top the limits below that it does not replace, and reports whether
+// anything further below could matter no more. Paces, quotas and Concurrent limits each replace
+// their own kind, so that changing one never takes away another. Unlimited and a block replace
+// everything. A quota also lifts a block, and replaces the paces of a bottom list without a quota.
+func Overlay(top, below []store.Limit, bottom bool) (all []store.Limit, complete bool) {
 	if slices.ContainsFunc(top, isFinal) {
 		return top, true
 	}
-	empty, hasRate, hasSlots := len(top) == 0, slices.ContainsFunc(top, IsRate), slices.ContainsFunc(top, IsConcurrent)
+	empty, hasPace, hasQuota, hasSlots := len(top) == 0, slices.ContainsFunc(top, isPace), slices.ContainsFunc(top, IsQuota), slices.ContainsFunc(top, IsConcurrent)
+	converts := bottom && !slices.ContainsFunc(below, IsQuota)
 	for _, l := range below {
-		if empty || IsRate(l) && !hasRate || IsConcurrent(l) && !hasSlots {
+		paceReplaced := hasPace || hasQuota && (converts || isFinal(l))
+		if empty || isPace(l) && !paceReplaced || IsQuota(l) && !hasQuota || IsConcurrent(l) && !hasSlots {
 			top = append(top, l)
 		}
 	}
-	return top, slices.ContainsFunc(below, IsUnlimited) || slices.ContainsFunc(top, isFinal) ||
-		slices.ContainsFunc(top, IsRate) && slices.ContainsFunc(top, IsConcurrent)
+	return top, slices.ContainsFunc(below, IsUnlimited) || slices.ContainsFunc(top, isFinal)
 }
+
+// isPace reports whether l is a window or a bucket.
+func isPace(l store.Limit) bool { return IsRate(l) && !IsQuota(l) }
 
 // isFinal reports whether l is unlimited or a block.
 func isFinal(l store.Limit) bool { return l.Count() == 0 }

@@ -63,9 +63,9 @@ func limitsOf(rule core.RuleStats, wide map[string][]core.Limit, plan string) (l
 	if usual == nil {
 		usual = rule.Limits
 	}
-	for _, below := range [][]core.Limit{wide[plan], wide[""], usual} {
+	for i, below := range [][]core.Limit{wide[plan], wide[""], usual} {
 		var complete bool
-		if limits, complete = limitset.Overlay(limits, below); complete {
+		if limits, complete = limitset.Overlay(limits, below, i == 2); complete {
 			break
 		}
 	}
