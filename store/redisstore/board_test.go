@@ -27,7 +27,7 @@ func TestTheBoardIsBoundedAndExpires(t *testing.T) {
 	}
 	post("brief", time.Millisecond)
 	time.Sleep(5 * time.Millisecond)
-	if post("0", time.Hour) != 1 || post("0", time.Hour) != 1 {
+	if first, again := post("0", time.Hour), post("0", time.Hour); first != 1 || again != 1 {
 		t.Error("want one note for each author, and none that has expired")
 	}
 	for i := range 600 {
