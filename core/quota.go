@@ -62,7 +62,7 @@ type QuotaAlert struct {
 
 // OnQuota has hook called when a key's settled usage reaches percent of a [Daily], [Weekly]
 // or [Monthly] limit and its credit, until remove is called. That happens once for each key
-// and period, even if the quota grows, and on one instance, so all should ask for the same shares.
+// and period, even if the quota grows, and on one instance, so all should ask for the same percentages.
 //
 // The hook runs in the background, and a panic in it is logged. Dry runs and Instance
 // rules raise no alerts. percent is from 1 to 1000.
