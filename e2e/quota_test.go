@@ -86,10 +86,7 @@ func TestRunningInstancesRefillQuotas(t *testing.T) {
 			redisWithin(s.t, redisPatience, "the alert comes", func() bool { return alerts(key) > 0 })
 			s.rush(key, 1, 0)
 		}
-		s.each((*redistest.Server).Restart)
-		for _, lim := range s.fleet {
-			redisWithin(s.t, redisPatience, "Redis is back", func() bool { return lim.Ping(s.t.Context()) == nil })
-		}
+		s.restart()
 		for i := range customers {
 			key := strconv.Itoa(i)
 			s.holds("quota", key, 10)

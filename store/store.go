@@ -72,7 +72,11 @@ const (
 	// charged since the loss, so several callers do not add up. A counter that is
 	// older than the caller's knowledge has survived in part, and is only raised to
 	// Cost. With an Unlimited limit, the charge restores a ban that has Ban left.
-	// Knowledge from before a Reset is ignored. A quota's charge also brings its Credit, Alerted and PeriodEnd.
+	// Knowledge from before a Reset is ignored.
+	//
+	// A quota's charge also brings its Credit, Alerted and PeriodEnd. Its Cost leaves out
+	// what was Open, and a counter that has survived drops what it has Open. The Settle
+	// of a Provisional charge that was so lost or dropped charges the whole of its Final.
 	Restore
 
 	// Credit adds Final to the credit of a quota's running period, within 0 and
@@ -174,6 +178,10 @@ type Result struct {
 	// ban. Under a count of 0 it is as of the last charge. Only a [Recoverable]
 	// store need set it, except for a quota.
 	Used int
+
+	// Open is the part of a quota's Used that is Provisional and not settled, however
+	// old it is. Only a [Recoverable] store need set it.
+	Open int
 
 	// Credit is what has been added to a quota for this period, and PeriodEnd is when
 	// that ends, in Unix microseconds. Every op on a quota whose count is not 0 sets

@@ -237,7 +237,7 @@ func (e *entry) bytes() int64 {
 			size += unsafe.Sizeof(*x.refusal)
 		}
 		if x.period != nil {
-			size += unsafe.Sizeof(*x.period) + 8 // as the allocator rounds it
+			size += unsafe.Sizeof(*x.period)
 		}
 	}
 	return int64(size)

@@ -116,10 +116,8 @@ func (e *entry) claimLost(now float64, add func(ch store.Charge, until, amount f
 	if e.idleAt() <= now {
 		return
 	}
-	if p := e.period(); p != nil {
-		if used := e.paid(now); used+p.credit > 0 || p.alerted > 0 {
-			add(store.Charge{Cost: int(used), Known: known}, 0, 0)
-		}
+	if e.period() != nil { // even if that is 0, since a snapshot may have brought back an estimate
+		add(store.Charge{Cost: int(e.settled(now)), Known: known}, 0, 0)
 		return
 	}
 	switch k {

@@ -16,6 +16,7 @@ type period struct {
 	anchor    time.Time
 	end       int64 // in the store's Unix time
 	credit    float64
+	open      float64 // of what is paid: estimates, of any instance, that may have been settled since
 	owedSince float64
 	alerted   uint16
 }
@@ -66,12 +67,12 @@ func (s *shared) noteTime(ch *store.Charge, sent, now float64) {
 
 // learnPeriod takes in any answer about a quota. An answer that has come since it was
 // asked may be the later one. A refund then only lowers what is known, and anything
-// else only raises it.
+// else only raises it. What is settled falls only by a refund that is not an estimate's.
 func (s *shared) learnPeriod(e *entry, op store.Op, ch *store.Charge, sent, now float64) {
 	s.noteTime(ch, sent, now)
 	epoch, known, stale := s.storeEpoch(now), e.ownPeriod(), sent < e.synced
-	p := period{ch.Anchor, ch.PeriodEnd, float64(ch.Credit), known.owedSince, ch.Alerted}
-	used, until := float64(ch.Used), float64(ch.PeriodEnd)-epoch
+	p := period{anchor: ch.Anchor, end: ch.PeriodEnd, credit: float64(ch.Credit), owedSince: known.owedSince, alerted: ch.Alerted}
+	used, settled, until := float64(ch.Used), float64(ch.Used-ch.Open), float64(ch.PeriodEnd)-epoch
 	switch {
 	case p.end < known.end && (stale || until <= now): // of an earlier period
 		e.synced = now
@@ -82,13 +83,21 @@ func (s *shared) learnPeriod(e *entry, op store.Op, ch *store.Charge, sent, now 
 		}
 	case stale:
 		p.credit, p.alerted = max(p.credit, known.credit), max(p.alerted, known.alerted)
-		if refund := op == store.Settle && ch.Final < ch.Cost; refund != (used < e.paid(now)) {
+		refund := op == store.Settle && ch.Final < ch.Cost
+		if refund != (used < e.paid(now)) {
 			used = e.paid(now)
+		}
+		if (refund && !ch.Provisional) != (settled < e.settled(now)) {
+			settled = e.settled(now)
 		}
 	}
 	*known = p
-	e.learnUsage(used, until, now)
+	e.learnUsage(max(used, settled), until, now)
+	known.open = max(e.paid(now)-settled, 0)
 }
+
+// settled returns what the store is known to hold of a quota for good.
+func (e *entry) settled(now float64) float64 { return max(e.paid(now)-e.period().open, 0) }
 
 // startPeriod makes sure that a quota's entry has a period running, for use without the store.
 func (s *shared) startPeriod(e *entry, anchor time.Time, now float64) {

@@ -116,9 +116,12 @@ func (s *server) run(l *link, op store.Op, charges []store.Charge) {
 			late[0].Final, late[0].PeriodEnd = max(ch.Cost-s.restored[counterOf(*ch)], 0), ch.PeriodEnd
 			s.restored[counterOf(*ch)] += late[0].Final
 			s.apply(store.Settle, late)
-			ch.PeriodEnd = late[0].PeriodEnd
+			ch.PeriodEnd, ch.Open = late[0].PeriodEnd, late[0].Open
 		case op == store.Settle:
-			s.apply(op, charges[i:i+1])
+			s.settle(ch)
+		}
+		if op == store.Take && isEstimate(*ch) && ch.Taken {
+			ch.Receipt += int64(s.boots) * perBoot
 		}
 		used, idleIn := s.look(*ch)
 		if ch.Used, s.lastUsed = used, used; op == store.Settle || op == store.Restore {
@@ -128,6 +131,26 @@ func (s *server) run(l *link, op store.Op, charges []store.Charge) {
 			s.applied(l, op, *ch)
 		}
 	}
+}
+
+// perBoot makes the receipt of a quota's estimate say in which boot it was taken.
+const perBoot = 1 << 52
+
+func isEstimate(ch store.Charge) bool {
+	return ch.Provisional && ch.Limit.Algorithm() == store.AlgCalendar
+}
+
+// settle charges the whole of a quota's estimate that a restart has lost.
+func (s *server) settle(ch *store.Charge) {
+	made := []store.Charge{*ch}
+	if isEstimate(*ch) {
+		made[0].Receipt %= perBoot
+		if ch.Receipt/perBoot != int64(s.boots) && time.Now().UnixMicro() < ch.PeriodEnd {
+			made[0].Cost, made[0].Receipt = 0, 0
+		}
+	}
+	s.apply(store.Settle, made)
+	ch.Result = made[0].Result
 }
 
 // A fault is what a link does to the calls that are made while it lasts.

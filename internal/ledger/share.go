@@ -133,10 +133,12 @@ func (s share) judge(ch *store.Charge, now float64) (excess bool) {
 	if lone >= ask && s.delay(now) <= maxWait {
 		wait = min(wait, maxShareWait)
 	}
-	if lone < ask && s.period() != nil {
+	unsettled := room < ask && room+s.pending() >= ask
+	if p := s.period(); p != nil && lone < ask {
 		ch.Verdict, wait = store.QuotaUsedUp, s.until-now
+		unsettled = unsettled || lone+s.pending()+p.open >= ask
 	}
-	if room < ask && room+s.pending() >= ask {
+	if unsettled {
 		ch.Verdict, wait = store.Unsettled, min(wait, span(store.BusyHint))
 	}
 	ch.RetryAfter = duration(max(wait, 1))

@@ -42,7 +42,7 @@ func (s *step) openPeriod(ch *store.Charge, q *quota, sh *shard, hash uint64) pe
 func (s *step) closePeriod(ch *store.Charge, q *quota, sh *shard, p period) {
 	g, left := p.grant(), p.oldest-p.wall
 	ch.Used, ch.Credit, ch.Alerted, ch.PeriodEnd = int(p.used), int(g.credit), g.alerted, p.oldest
-	ch.ResetAfter = micros.Duration(left)
+	ch.Open, ch.ResetAfter = int(p.older), micros.Duration(left)
 	if s.op == store.Peek {
 		return
 	}

@@ -72,7 +72,7 @@ func (b *biller) apply(op store.Op, charges ...store.Charge) []store.Charge {
 
 func (b *biller) expect(op store.Op, ch store.Charge, its *bill, holds bool) {
 	b.t.Helper()
-	if !holds || ch.Used != its.sum(false) || ch.Credit != its.credit || int(ch.Alerted) != its.alerted ||
+	if !holds || ch.Used != its.sum(false) || ch.Open != its.sum(true) || ch.Credit != its.credit || int(ch.Alerted) != its.alerted ||
 		ch.PeriodEnd != its.end.UnixMicro() || ch.ResetAfter != its.end.Sub(b.now) {
 		b.t.Fatalf("at %v, op %d: got %+v\nwant %d used, %d open, and %+v", b.now, op, ch, its.sum(false), its.sum(true), its)
 	}

@@ -21,7 +21,7 @@ const (
 	amendedSize = 3 * numberSize
 
 	// Any result may follow a few numbers on a quota's period, which begin with periodMark.
-	periodSize = 5 * numberSize
+	periodSize = 6 * numberSize
 	periodMark = -100
 )
 
@@ -101,14 +101,14 @@ func cutPeriod(reply string) (period, rest string) {
 }
 
 // readPeriod completes a quota's result. If the script has told nothing, it has no
-// credit and no alert, and ResetAfter is the end of its period.
+// credit, alert or open estimate, and ResetAfter is the end of its period.
 func (c *call) readPeriod(ch *store.Charge, period string) {
 	if period == "" {
 		ch.PeriodEnd = c.now + ch.ResetAfter.Microseconds()
 		return
 	}
 	ch.Credit, ch.Alerted, ch.PeriodEnd = int(numberAt(period, 1)), uint16(numberAt(period, 2)), numberAt(period, 3)
-	ch.ResetAfter = max(ch.ResetAfter, micros.Duration(ch.PeriodEnd-c.now))
+	ch.Open, ch.ResetAfter = int(numberAt(period, 5)), max(ch.ResetAfter, micros.Duration(ch.PeriodEnd-c.now))
 }
 
 // results copies an answered call's results into its charges.
@@ -152,7 +152,15 @@ func (c *call) decided(charges []store.Charge) {
 			ch.Provisional = ch.Provisional || int64(ch.Remaining) < c.pendingBelow(ch)
 			ch.Remaining += c.later * ch.Cost
 			ch.Used -= c.later * ch.Cost
+			leaveOpen(ch, c.later*ch.Cost)
 		}
+	}
+}
+
+// leaveOpen takes cost like a charge's own out of what its result says is open.
+func leaveOpen(ch *store.Charge, cost int) {
+	if ch.Provisional {
+		ch.Open = max(ch.Open-cost, 0)
 	}
 }
 

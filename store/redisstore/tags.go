@@ -110,6 +110,7 @@ func (s *Store) confirm(r request, p part, given []store.Charge) {
 	for j, ch := range p.charges {
 		if ch.Taken && ch.Provisional && !given[p.indexes[j]].Provisional {
 			ch.Final = ch.Cost
+			leaveOpen(&p.charges[j], ch.Cost) // the caller hears no more of it
 			charges, digests = append(charges, ch), append(digests, p.digests[j])
 		}
 	}
@@ -130,6 +131,7 @@ func (s *Store) undo(r request, p part, given []store.Charge) {
 		ch := &p.charges[j]
 		if ch.Taken && ch.Limit.Count() > 0 {
 			ch.Remaining, ch.Used = min(ch.Remaining+costOf(ch), ch.Granted().Capacity()), max(ch.Used-costOf(ch), 0)
+			leaveOpen(ch, ch.Cost)
 		}
 		ch.Taken, ch.Provisional = false, given[i].Provisional
 	}

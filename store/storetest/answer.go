@@ -72,6 +72,6 @@ func (a answer) settle(final int) {
 	a.Final = final
 	after := a.scene.apply(store.Settle, a.Charge)[0]
 	after.Used, after.ResetAfter = a.Used, a.ResetAfter // which a Recoverable store brings up to date
-	after.Credit, after.Alerted, after.PeriodEnd = a.Credit, a.Alerted, a.PeriodEnd
+	after.Open, after.Credit, after.Alerted, after.PeriodEnd = a.Open, a.Credit, a.Alerted, a.PeriodEnd
 	after.expect(after.Result == a.Result, "Settle to leave the Result as %+v", a.Result)
 }

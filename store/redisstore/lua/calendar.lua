@@ -43,7 +43,7 @@ function calendar.expiry(c) return c.ends end
 -- tell precedes a result that does not say all there is to say about the period.
 function calendar.tell(c, taken)
   local credit, alerted = calendar.grant(c)
-  reply.period(credit, alerted, c.ends, taken)
+  reply.period(credit, alerted, c.ends, taken, c.older)
 end
 
 return calendar

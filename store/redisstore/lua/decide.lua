@@ -83,7 +83,7 @@ local function decide(q, key, set, last, position, callers, take, fitting, readC
   end
 
   local short = taken and c and c.skew == 0 and not algorithm.longReply
-  if q.calendar and c and not (short and resetAfter > 0 and c.from > c.to) then algorithm.tell(c) end
+  if q.calendar and c and not (short and resetAfter > 0 and c.from > c.to and c.older == 0) then algorithm.tell(c) end
   if short then
     replyTaken(left, resetAfter)
   else

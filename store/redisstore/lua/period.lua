@@ -12,6 +12,9 @@ local function settle(c, q, key)
   if receipt == 0 and q.cost == 0 then
     if isOver(c, q) or q.age > require('tombstone').age(key) then return 1 end
     receipt = c.now
+  elseif receipt < c.born and q.pendingBelow > 0 then -- an estimate that is not in the counter
+    local lost = q.span > c.now and c.now - receipt < require('tombstone').age(key) -- and not ended or reset
+    change = lost and q.final or math.max(change, 0)
   elseif receipt < c.born then
     if not (c.companion and receipt >= c.companion.reach) then change = math.max(change, 0) end
   elseif q.pendingBelow > 0 then
@@ -24,19 +27,23 @@ end
 
 -- As in restore.lua, each caller adds only what it knows beyond the others. Here the
 -- companion's restored is the usage and the credit that they have added.
+--
+-- A counter that has survived lacks the latest, and its estimates may have been settled since.
+-- It is born again without them, as if the rest of it had been restored.
 local function restore(c, q, key, credit, alerted)
   local sinceReset, known = require('tombstone').age(key), c.now - q.known
   if q.known >= sinceReset or q.span <= c.now then return end
-  local x = companion.of(c)
-  if c.born <= known and c.born < c.now then -- the counter has survived, and lacks only the latest
-    c.used, credit = math.max(c.used, q.cost), math.max(credit, q.credit)
+  local x, used, credited = companion.of(c), 0, 0
+  if c.born <= known and c.born < c.now then
+    used, credited, known = c.used - c.older, credit, c.born
+    c.born, c.used, c.older, c.pending, x.fresh = c.now, used, 0, 0, 0
   else
-    local used, credited = 0, 0
     if #x.restored >= 16 then used, credited = struct.unpack('<dd', x.restored) end
-    c.used, credit = c.used + math.max(q.cost - used, 0), credit + math.max(q.credit - credited, 0)
-    x.restored, c.ends = struct.pack('<dd', math.max(q.cost, used), math.max(q.credit, credited)), q.span
-    companion.reachBack(c, math.max(q.began, c.now - sinceReset))
+    c.ends = q.span
   end
+  c.used, credit = c.used + math.max(q.cost - used, 0), credit + math.max(q.credit - credited, 0)
+  x.restored = struct.pack('<dd', math.max(q.cost, used), math.max(q.credit, credited))
+  companion.reachBack(c, math.max(q.began, c.now - sinceReset))
   x.known = math.min(x.known, known)
   calendar.setGrant(c, math.min(credit, MAX_CREDIT), math.max(alerted, q.alerted))
 end
@@ -48,7 +55,7 @@ local function note(q, key)
   local ban = require('ban')
   local left = ban.left(key)
   repeated = left > 0
-  reply.period(0, 0, 0, not repeated)
+  reply.period(0, 0, 0, not repeated, 0)
   reply.amended(0, repeated and left or (ban.impose(key, q.ban or 0)), 0)
 end
 

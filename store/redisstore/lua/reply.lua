@@ -23,9 +23,10 @@ local function result(verdict, isTaken, left, used, resetAfter, wait, delay, ban
 end
 
 -- period comes before a quota's result. isTaken is for Credit and Alert.
-local function period(credit, alerted, ends, isTaken)
+local function period(credit, alerted, ends, isTaken, open)
   local list, n = numbers, count
-  list[n + 1], list[n + 2], list[n + 3], list[n + 4], list[n + 5], count = -100, credit, alerted, ends, isTaken and 1 or 0, n + 5
+  list[n + 1], list[n + 2], list[n + 3], list[n + 4], list[n + 5] = -100, credit, alerted, ends, isTaken and 1 or 0
+  list[n + 6], count = open, n + 6
 end
 
 -- round says how many of several identical callers the results before it are for.
