@@ -62,6 +62,19 @@ func TestATurnThatWasInDoubtIsCountedOnce(t *testing.T) {
 	})
 }
 
+func TestATurnThatCannotBeGivenBackPaysForTheOneThatWasServed(t *testing.T) {
+	for range 20 { // a refund and a payment would race
+		withFleet(t, 1, store.Charge{Limit: store.LeakyBucket(1, day, 4), MaxWait: time.Hour}, func(t *testing.T, f fleet) {
+			f.fail(stalled, 200*time.Millisecond+timeout)
+			equal(t, "admitted", f[0].passes("k", 1), 1)
+			f.fail(refusing, time.Second)
+			time.Sleep(3 * time.Second)
+			equal(t, "counted", f.used("k"), 1)
+			equal(t, "owed", f[0].Status().Owed, 0)
+		})
+	}
+}
+
 func TestADroppedClickFreesItsSlotInOneRoundTrip(t *testing.T) {
 	withFleet(t, 1, store.Charge{Limit: store.Concurrent(1)}, func(t *testing.T, f fleet) {
 		ctx, cancel := context.WithTimeout(t.Context(), 1500*time.Microsecond) // while the reply is on its way

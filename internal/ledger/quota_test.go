@@ -40,11 +40,13 @@ func TestAnOutageIsPaidIntoItsOwnPeriod(t *testing.T) {
 
 func TestAPaymentThatIsHeldUpPastThePeriodsEndIsDropped(t *testing.T) {
 	withFleet(t, 1, store.Charge{Limit: store.Daily(10), Anchor: noon}, func(t *testing.T, f fleet) {
+		var latency atomic.Int64
+		f[0].link.latency = func() time.Duration { return max(time.Duration(latency.Load()), time.Millisecond) }
 		time.Sleep(12*time.Hour - time.Second)
 		f.fail(refusing, 10*time.Millisecond)
 		equal(t, "admitted", f.passes("k", 20), 10)
 		equal(t, "refused", f[0].answer("k").Verdict, store.QuotaUsedUp)
-		f[0].link.latency = func() time.Duration { return 2 * time.Second }
+		latency.Store(int64(2 * time.Second))
 		time.Sleep(time.Minute)
 		equal(t, "counted", f.used("k"), 0)
 	})

@@ -211,7 +211,9 @@ func (s *shared) queue(charges []store.Charge) {
 	for i := range charges {
 		charges[i].Final, charges[i].Err = min(charges[i].Final, charges[i].Cost), nil
 	}
-	charges = slices.DeleteFunc(charges, func(ch store.Charge) bool { return ch.Final == ch.Cost && !ch.Provisional && !isSlot(&ch) })
+	charges = slices.DeleteFunc(charges, func(ch store.Charge) bool {
+		return ch.Final == ch.Cost && !ch.Provisional && !isSlot(&ch) || s.offsetsTurn(&ch)
+	})
 	switch {
 	case len(charges) == 0:
 	case s.stopped:
@@ -222,6 +224,24 @@ func (s *shared) queue(charges []store.Charge) {
 		s.settlements = append(s.settlements, charges)
 		s.payAfter(payInterval)
 	}
+}
+
+// offsetsTurn lets a leaky bucket's turn, which could not be given back, pay for one that
+// is owed. Were both sent later, the payment might come first and make the refund void.
+func (s *shared) offsetsTurn(ch *store.Charge) bool {
+	e, now, cost := s.book.find(counterOf(ch)), s.now(), float64(ch.Cost)
+	if e == nil || !isLeaky(ch) || ch.Final != 0 || s.isLost(e) {
+		return false
+	}
+	m := e.markFrom(0)
+	if m == nil || m.count-m.paid < cost {
+		return false
+	}
+	s.book.edit(e, now, func() {
+		m = e.markFrom(0)
+		m.paid, m.receipt = m.paid+cost, ch.Receipt
+	})
+	return true
 }
 
 // settleShares settles charges that were served without the store.
