@@ -41,7 +41,7 @@ func shell(t *testing.T, dir, commands string) {
 
 func buildInstance(t *testing.T) (binary string) {
 	binary = filepath.Join(t.TempDir(), "instance")
-	shell(t, ".", fmt.Sprintf("go build -o %q ./testdata/instance", binary))
+	shell(t, ".", fmt.Sprintf("go build -trimpath -o %q ./testdata/instance", binary))
 	return binary
 }
 
