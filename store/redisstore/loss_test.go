@@ -1,6 +1,7 @@
 package redisstore_test
 
 import (
+	"crypto/rand"
 	"errors"
 	"strconv"
 	"sync/atomic"
@@ -133,5 +134,38 @@ func TestAResetOutlivesALoss(t *testing.T) {
 	within(t, patience, "the other hears of the next Reset", func() bool { return told.Load() >= 2 })
 	if time.Sleep(100 * time.Millisecond); told.Load() != 2 {
 		t.Errorf("the other was told %d times of two Resets", told.Load())
+	}
+}
+
+func TestAResetOutlivesASnapshot(t *testing.T) {
+	t.Parallel()
+	client := redistest.Start(t).Client()
+	for _, limit := range append(everyLimit(10), store.Monthly(10)) {
+		for _, refilled := range []bool{false, true} {
+			var now atomic.Int64
+			now.Store(fakeStart.UnixMicro())
+			namespace := rand.Text()
+			s := &subject{t, redisstore.New(client, namespace), func(d time.Duration) { now.Add(d.Microseconds()) }, limit}
+			other := redisstore.New(client, namespace)
+			s.store.SetClock(now.Load)
+			other.SetClock(now.Load)
+			if s.take(3); !refilled {
+				s.apply(store.Ban, store.Charge{Ban: time.Hour})
+			}
+			rollBack := snapshot(t, client)
+			s.advance(time.Second)
+			s.reset(true)
+			s.advance(time.Second)
+			since := s.take(1)
+			rollBack()
+			if s.advance(time.Second); refilled { // by another instance, before this one finds the loss
+				since.Known = time.Second
+				must(t, other.ApplyWithin(t.Context(), patience, store.Restore, []store.Charge{since}))
+			}
+			s.lose()
+			if got := s.apply(store.Peek, store.Charge{Cost: 1, Ban: time.Second}); got.Used != 0 || got.BanLeft != 0 {
+				t.Errorf("%v, refilled %t: %+v came back from before the Reset", limit, refilled, got.Result)
+			}
+		}
 	}
 }

@@ -2,10 +2,11 @@
 -- use, and the time of the Reset. A sorted set means nothing without its record, and is left to expire.
 --
 -- With an earlier time, it replays a Reset that Redis has lost. What was charged since
--- then stays, unless Restore has mixed it with older knowledge.
+-- then stays, unless a snapshot or Restore has mixed it with what is older.
 local stored = require('stored')
 
 local CALL, CALL_SIZE, MAX_CALLS = '<dB', 9, 4 -- a Reset's id, and what it found
+local BORN = 19 -- where a counter's entry has it
 
 local testTime, minTTL, id, earlier = struct.unpack('<dddd', ARGV[1])
 local now = stored:start(testTime, minTTL)
@@ -24,7 +25,7 @@ local time = earlier > 0 and math.min(earlier, now) or now
 if earlier > 0 and earlier <= last then return {0, last} end
 local inUse, stale = false, false
 record.each(1, function(shape, entry)
-  inUse = inUse or shape % 1 == 0
+  if shape % 1 == 0 then inUse, stale = true, stale or struct.unpack('<d', entry, BORN) < time end
   stale = stale or shape % 1 == 0.5 and companion.knownOf(entry) <= time
 end)
 local wipes = earlier == 0 or stale
