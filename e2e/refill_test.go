@@ -1,14 +1,17 @@
 package e2e
 
 import (
+	"errors"
 	"net/http"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/weir/weir/core"
 	"github.com/weir/weir/internal/redistest"
+	"github.com/weir/weir/store"
 	"github.com/weir/weir/store/redisstore"
 )
 
@@ -80,4 +83,40 @@ func TestAReserveIsCountedThroughARestart(t *testing.T) {
 	served += s.rush("ann", 500, 1)
 	redisMust(t, lim.Close())
 	s.holds("quota", "ann", limit-served)
+}
+
+func TestAPaymentThatIsRepeatedJustAfterARestartCountsOnce(t *testing.T) {
+	onEachSite(t, 2, []core.Rule{keyed("quota", core.Monthly(1000))}, func(s *site) {
+		awayFromMidnight()
+		const customers = 4
+		for i := range customers {
+			redisMust(s.t, s.credit(strconv.Itoa(i), 500, "pay_1"))
+		}
+		s.each((*redistest.Server).Restart)
+		for i := range customers {
+			again := core.Credit{Rule: "quota", Key: strconv.Itoa(i), Amount: 500, ID: "pay_1"}
+			redisWithin(s.t, redisPatience, "the other instance takes it", func() bool { return s.fleet[1].Credit(s.t.Context(), again) == nil })
+		}
+		time.Sleep(2 * time.Second) // for a refill that would come on top
+		for i := range customers {
+			s.holds("quota", strconv.Itoa(i), 1500)
+		}
+	})
+}
+
+func TestACreditNamesAWrongPassword(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	redisMust(t, server.Client().ConfigSet(t.Context(), "requirepass", "right").Err())
+	client := redis.NewClient(&redis.Options{Addr: server.Addr, Password: "wrong"})
+	t.Cleanup(func() { _ = client.Close() })
+	lim := redisInstance(t, client, redisPatience)
+	p := lim.Policy(keyed("quota", core.Monthly(1000)))
+	for range 5 {
+		_, err := p.Allow(t.Context(), "ann")
+		redisMust(t, err)
+		if err := lim.Credit(t.Context(), core.Credit{Rule: "quota", Key: "ann", Amount: 5}); !errors.Is(err, store.ErrSetup) {
+			t.Fatalf("got %v, want the fault of set-up", err)
+		}
+	}
 }

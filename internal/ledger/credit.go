@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -11,8 +12,14 @@ import (
 	"github.com/weir/weir/store"
 )
 
-// creditMemory is how long a credit's id is remembered.
-const creditMemory = 90 * 24 * time.Hour
+const (
+	// creditMemory is how long a credit's id is remembered.
+	creditMemory = 90 * 24 * time.Hour
+
+	// refillPatience is how long after a loss of data the other instances may take
+	// to find it, and to write back the ids that they know.
+	refillPatience = 2e6
+)
 
 // Credit adds to the running period of a charge's quota, once for each id that is
 // not empty. After an error, a credit without an id is taken back if the store turns
@@ -35,12 +42,31 @@ func (l *Ledger) Credit(ctx context.Context, quota *store.Charge, amount int, id
 	if s.closed.Load() {
 		return errClosed
 	}
-	return s.amend(ctx, store.Credit, charges, func(known []store.Charge) {
+	err := s.amend(ctx, store.Credit, charges, func(known []store.Charge) {
 		if made := known[0]; id == "" && made.Err == nil && made.Taken {
 			made.Final = -amount
 			s.takeBack(made)
 		}
 	})
+	if cause := s.health.lastError(); errors.Is(err, errOwed) && cause != nil {
+		return fmt.Errorf("%w: %w", err, cause)
+	}
+	return err
+}
+
+// awaitRefill returns once the latest loss of data on a key's server is refillPatience old.
+func (s *shared) awaitRefill(ctx context.Context, key store.Digest) error {
+	now := s.lock()
+	s.noteLoss(key)
+	lostAt := s.book.pageOf(key).lostAt
+	s.unlock()
+	if lostAt > 0 {
+		select {
+		case <-ctx.Done():
+		case <-time.After(duration(lostAt + refillPatience - now)):
+		}
+	}
+	return ctx.Err()
 }
 
 // aboutQuota returns a charge that names the same quota, and asks nothing of it.
@@ -81,6 +107,11 @@ func (s *shared) amend(ctx context.Context, op store.Op, charges []store.Charge,
 	for try := 1; ; try++ {
 		for i := range charges {
 			if err := s.payFor(ctx, &charges[i]); err != nil {
+				return err
+			}
+		}
+		if hasID := len(charges) > 1; hasID {
+			if err := s.awaitRefill(ctx, charges[0].Digest); err != nil {
 				return err
 			}
 		}

@@ -18,6 +18,7 @@ type health struct {
 	mu        sync.Mutex
 	since     float64 // when this outage began
 	failedAt  float64 // its latest failure
+	err       error   // and what that was
 	unheard   float64 // since when the fleet's poll has failed, or 0
 	wasDown   bool    // the store has said so during this outage
 	before    float64 // the length of all earlier outages
@@ -27,7 +28,7 @@ type health struct {
 func (s *shared) failed(err error, sent float64) {
 	h := &s.health
 	h.mu.Lock()
-	h.failedAt = s.now()
+	h.failedAt, h.err = s.now(), err
 	h.wasDown = h.wasDown || s.remote != nil && !s.remote.Healthy()
 	begins := !h.degraded.Swap(true)
 	if begins {
@@ -99,6 +100,12 @@ func (h *health) began() float64 {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return min(h.since, cmp.Or(h.unheard, never))
+}
+
+func (h *health) lastError() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.err
 }
 
 func (h *health) degradedTime(now float64) time.Duration {

@@ -2,6 +2,7 @@ package redisstore_test
 
 import (
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -121,6 +122,15 @@ func TestTimeoutHoldsAfterARedirect(t *testing.T) {
 	var tp tap
 	p := perKey(limiterOn(t, connect(redis.UniversalOptions{Dialer: tp.dial}), core.WithTimeout(usualTimeout)), core.PerHour(5))
 	sharing(t, patience, p, "ann")
+	within(t, patience, "each tag has had its first poll, which loads the script", func() bool {
+		polled := map[string]bool{}
+		for _, server := range servers {
+			for _, slot := range keysLike(t, server.Client(), "*:@*:0") {
+				polled[slot[:strings.Index(slot, "}")]] = true
+			}
+		}
+		return len(polled) == 16
+	})
 
 	heir := servers[(nodeOf("ann")+1)%3].Client()
 	must(t, heir.ScriptFlush(t.Context()).Err())

@@ -57,7 +57,7 @@ func (s *Store) tend(ctx context.Context) {
 		}
 		now := time.Now()
 		for tag := range tags {
-			if s.sessions[tag].Load().isDue(now) && s.routes.of(tag).failures.Load() == 0 {
+			if ss := s.sessionOf(tag); ss.tag == tag && ss.isDue(now) && s.routes.of(tag).failures.Load() == 0 {
 				poll(tag)
 			}
 		}

@@ -89,12 +89,13 @@ func (ss *session) watch(now time.Time) {
 	ss.watched = now
 }
 
-// isDue reports whether the witness should be looked at.
+// isDue reports whether the witness should be looked at. One that is not there yet is
+// made, so that a credit's id is never taken to a server that has lost data unseen.
 func (ss *session) isDue(now time.Time) bool {
 	ss.mu.Lock()
 	defer ss.mu.Unlock()
 	ss.watch(now)
-	return ss.count.Load() > 0 && now.Sub(ss.used) >= witnessInterval
+	return now.Sub(ss.used) >= witnessInterval
 }
 
 func (ss *session) acknowledge(count int64) {
