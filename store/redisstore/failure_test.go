@@ -118,7 +118,9 @@ func TestStartWhileRedisIsDown(t *testing.T) {
 				return !redis.IsClusterDownError(admin.Del(t.Context(), "nothing").Err())
 			})
 		}
-		within(t, recoveryTime, "recovery without any request", func() bool { return !lim.Stats().Degraded })
+		within(t, recoveryTime, "recovery without any request", func() bool {
+			return !lim.Stats().Degraded && log.count("the store has recovered") > 0 // which is logged a moment later
+		})
 		if n := log.count("the store has recovered"); n != 1 {
 			t.Errorf("the recovery was logged %d times", n)
 		}
