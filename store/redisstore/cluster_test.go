@@ -126,7 +126,8 @@ func TestTimeoutHoldsAfterARedirect(t *testing.T) {
 		polled := map[string]bool{}
 		for _, server := range servers {
 			for _, slot := range keysLike(t, server.Client(), "*:@*:0") {
-				polled[slot[:strings.Index(slot, "}")]] = true
+				tag, _, _ := strings.Cut(slot, "}")
+				polled[tag] = true
 			}
 		}
 		return len(polled) == 16
