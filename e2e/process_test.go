@@ -49,7 +49,7 @@ func buildInstance(t *testing.T) (binary string) {
 func buildReleasedInstance(t *testing.T) (binary string) {
 	dir := t.TempDir()
 	shell(t, "..", fmt.Sprintf("git archive -o %[1]q/weir.tar %s; cp -R e2e/testdata/instance %[1]q", dir, released))
-	shell(t, dir, "tar -xf weir.tar; go build -trimpath -o released ./instance")
+	shell(t, dir, "tar -xf weir.tar; GOWORK=off go build -trimpath -o released ./instance")
 	return filepath.Join(dir, "released")
 }
 

@@ -118,6 +118,9 @@ func (f *soakFleet) atRest() (heap, goroutines int) {
 func soakCheckFlat(t *testing.T, what string, byRound []int, slack int) {
 	t.Helper()
 	third := len(byRound) / 3
+	if third < soakKinds { // the first has not seen each kind of fault, and the connections that it opens
+		slack *= 4
+	}
 	early, late := slices.Max(byRound[:third]), slices.Min(byRound[len(byRound)-third:])
 	t.Logf("%s at rest: %d early, %d late, %d at most", what, early, late, slices.Max(byRound))
 	if late > early+slack {
