@@ -97,7 +97,7 @@ func firstFigure(table string) (float64, error) {
 func output(dir string, command ...string) (string, error) {
 	var stderr strings.Builder
 	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Dir, cmd.Stderr = dir, &stderr
+	cmd.Dir, cmd.Stderr, cmd.Env = dir, &stderr, append(os.Environ(), "GOWORK=off")
 	out, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("%s: %w: %s", strings.Join(command, " "), err, stderr.String())
