@@ -9,7 +9,7 @@ replace (
 
 require (
 	github.com/gofiber/fiber/v3 v3.0.0
-	github.com/weir/weir v0.0.0-20270104154649-813b687804b8
+	github.com/weir/weir v0.0.0-20270104161842-7fcee1428726
 	github.com/weir/weir/adapters/fiberlimit v0.0.0
 )
 
