@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"context"
 	"net/http"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/weir/weir/core"
 	"github.com/weir/weir/keyfunc"
 	"github.com/weir/weir/match"
+	"github.com/weir/weir/ops/overload"
 )
 
 // blocked is a rule's own limit where a feature must replace it, so that a row in
@@ -33,6 +35,11 @@ func ruleFeatures() []feature {
 			own := r.Limits
 			r.Limits, r.LimitsFor = blocked, func(keyfunc.Request) []core.Limit { return own }
 		}},
+		{name: "Account with a quota and OnQuota", limit: monthly, rule: accounted, then: func(t *trial, _ core.Rule) {
+			t.lim.OnQuota(1000, func(core.QuotaAlert) {})
+		}},
+		{name: "overload.Rule", more: func(*trial, core.Rule) []core.Rule { return []core.Rule{overload.Rule("load")} }, job: alone,
+			than: &feature{name: "one plain rule, one caller", job: alone}},
 		{name: "Cost", rule: costing(nil)},
 		{name: "Settle, unchanged", rule: costing(core.RefundServerErrors)},
 		{name: "Settle, refunded", rule: costing(core.OnlyStatuses(http.StatusUnauthorized))},
@@ -51,6 +58,9 @@ func ruleFeatures() []feature {
 		{name: "Hidden", rule: func(_ *trial, r *core.Rule) { r.Hidden = true }, noHeaders: true},
 		{name: "DryRun", rule: func(_ *trial, r *core.Rule) { r.DryRun = true }, noHeaders: true},
 		{name: "IETF headers", serve: with(httplimit.WithIETFDraft11())},
+		{name: "WithHeaderFunc", serve: with(httplimit.WithHeaderFunc(func(h http.Header, standings []core.Standing) {
+			h.Set("X-Rule", standings[0].Rule)
+		}))},
 		{name: "WithDecision", serve: with(httplimit.WithDecision())},
 		{name: "Check with Given", key: keyfunc.Given(), serve: checking},
 		{name: "Transport with Host", key: keyfunc.Host(), uneven: true, serve: outbound, noHeaders: true},
@@ -63,6 +73,11 @@ func when(f match.Func) func(*trial, *core.Rule) {
 
 func costing(settle func(core.Outcome) int) func(*trial, *core.Rule) {
 	return func(_ *trial, r *core.Rule) { r.Cost, r.Settle = func(keyfunc.Request) int { return 2 }, settle }
+}
+
+func accounted(_ *trial, r *core.Rule) {
+	account := core.Account{Limits: r.Limits, Anchor: time.Date(2026, 1, 31, 9, 0, 0, 0, time.UTC)}
+	r.Limits, r.Account = blocked, func(context.Context, string) core.Account { return account }
 }
 
 func banning(_ *trial, r *core.Rule) { r.Ban = time.Hour }
