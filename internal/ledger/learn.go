@@ -20,8 +20,8 @@ func (s *shared) learn(op store.Op, ch *store.Charge, ln *Line, sent, now float6
 		return
 	}
 	e := s.book.open(counterOf(ch), ch.Shared, now)
-	if s.isLost(e) {
-		return // the answer lacks what is still to be restored
+	if !s.canLearn(e, sent) {
+		return
 	}
 	s.book.edit(e, now, func() {
 		if lasts {
@@ -36,6 +36,13 @@ func (s *shared) learn(op store.Op, ch *store.Charge, ln *Line, sent, now float6
 		}
 	})
 	s.learned(e, sent, now)
+}
+
+// canLearn keeps knowledge from before a loss apart from later knowledge. An answer lacks what is
+// still to be restored; and an old one would have what was charged since restored on top of itself.
+func (s *shared) canLearn(e *entry, sent float64) bool {
+	lostAt := s.book.pageOf(e.key).lostAt
+	return !s.isLost(e) && (sent >= lostAt || e.synced < lostAt)
 }
 
 // learned follows each answer that an entry has taken in.
@@ -117,6 +124,9 @@ func (e *entry) learnUsage(used, until, now float64) {
 		marks[0].until = until
 	}
 	_, paid := e.own(now)
+	if e.served > 0 && e.terms.Value().shared { // a refund adds to what was left, and is not this instance's marks coming back
+		e.left += max(e.others+paid-used, 0)
+	}
 	e.others = max(used-paid, 0)
 	// What the store no longer has was refunded, or has just left: the earliest go.
 	// An estimate that is still open needs its mark, for the receipt.

@@ -174,7 +174,7 @@ func (s *shared) learnSettled(ch *store.Charge, sent, now float64) {
 	if e == nil && isCounted(ch) && ch.Final > ch.Cost {
 		e = s.book.open(counterOf(ch), ch.Shared, now)
 	}
-	if e == nil || !isCounted(ch) || s.isLost(e) {
+	if e == nil || !isCounted(ch) || !s.canLearn(e, sent) {
 		return
 	}
 	s.book.edit(e, now, func() {

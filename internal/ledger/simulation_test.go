@@ -42,6 +42,18 @@ func TestSimulation(t *testing.T) {
 	}
 }
 
+// Few seeds bring these about.
+func TestSimulationOfRareOrders(t *testing.T) {
+	for what, seed := range map[string]uint64{
+		"an answer from before a restart comes after the refill": 8717,
+		"a refund comes while a share of a shared limit is used": 9373,
+	} {
+		for _, problem := range simulate(t, seed, func(l *link) store.Store { return l }).problems {
+			t.Errorf("%s: %s", what, problem)
+		}
+	}
+}
+
 // A brokenLink breaks one promise of [store.Recoverable].
 type brokenLink struct {
 	*link
@@ -338,13 +350,13 @@ func (w *world) heard(in *instance, op store.Op, ch store.Charge) {
 		left++ // Used is rounded up, and a refund leaves a sliver
 	}
 	if op == store.Take || time.Since(b.heardAt) > time.Second {
-		b.known = ch.Used
+		b.known = ch.Used - ch.Open // an estimate is not written back
 	}
 	switch {
 	case op == store.Take:
 		b.left, b.alone, b.heardAt = left, 0, time.Now()
 	case ch.Final < ch.Cost:
-		b.left, b.known = max(b.left, left+b.alone), min(b.known, ch.Used)
+		b.left, b.known = max(b.left, left+b.alone), min(b.known, ch.Used-ch.Open)
 	default:
 		b.left = max(b.left, left+b.alone)
 	}
