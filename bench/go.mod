@@ -22,7 +22,7 @@ require (
 	github.com/labstack/echo/v5 v5.4.7
 	github.com/prometheus/client_golang v1.25.0
 	github.com/redis/go-redis/v9 v9.24.0
-	github.com/weir/weir v0.0.0-20270104161842-7fcee1428726
+	github.com/weir/weir v0.0.0-20270104165354-977ca914af8a
 	github.com/weir/weir/adapters/fiberlimit v0.0.0
 	github.com/weir/weir/adapters/grpclimit v0.0.0
 	github.com/sethvargo/go-limiter v1.1.0

@@ -24,7 +24,7 @@ require (
 	github.com/realclientip/realclientip-go v1.0.0
 	github.com/redis/go-redis/v9 v9.17.2
 	github.com/rs/zerolog v1.33.0
-	github.com/weir/weir v0.0.0-20270104161842-7fcee1428726
+	github.com/weir/weir v0.0.0-20270104165354-977ca914af8a
 	github.com/weir/weir/adapters/fiberlimit v0.0.0
 	github.com/weir/weir/adapters/grpclimit v0.0.0
 	go.uber.org/goleak v1.3.0

@@ -6,7 +6,7 @@ replace github.com/weir/weir => ../..
 
 require (
 	github.com/gofiber/fiber/v3 v3.0.0
-	github.com/weir/weir v0.0.0-20270104161842-7fcee1428726
+	github.com/weir/weir v0.0.0-20270104165354-977ca914af8a
 	github.com/valyala/fasthttp v1.69.0
 )
 

@@ -5,7 +5,7 @@ go 1.26.0
 replace github.com/weir/weir => ../..
 
 require (
-	github.com/weir/weir v0.0.0-20270104161842-7fcee1428726
+	github.com/weir/weir v0.0.0-20270104165354-977ca914af8a
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20240227224415-6ceb2ff114de
 	google.golang.org/grpc v1.63.2
 	google.golang.org/protobuf v1.36.9

@@ -8,7 +8,7 @@ replace (
 )
 
 require (
-	github.com/weir/weir v0.0.0-20270104161842-7fcee1428726
+	github.com/weir/weir v0.0.0-20270104165354-977ca914af8a
 	github.com/weir/weir/adapters/grpclimit v0.0.0
 	google.golang.org/grpc v1.63.2
 )

@@ -4,7 +4,7 @@ go 1.26.0
 
 replace github.com/weir/weir => ../..
 
-require github.com/weir/weir v0.0.0-20270104161842-7fcee1428726
+require github.com/weir/weir v0.0.0-20270104165354-977ca914af8a
 
 require (
 	github.com/appleboy/gin-jwt/v2 v2.10.3

@@ -6,7 +6,7 @@ replace github.com/weir/weir => ../..
 
 require (
 	github.com/prometheus/client_golang v1.20.5
-	github.com/weir/weir v0.0.0-20270104161842-7fcee1428726
+	github.com/weir/weir v0.0.0-20270104165354-977ca914af8a
 	go.opentelemetry.io/otel v1.19.0
 	go.opentelemetry.io/otel/metric v1.19.0
 	go.opentelemetry.io/otel/sdk v1.19.0
