@@ -82,6 +82,7 @@ func TestHystrixOpensAndCloses(t *testing.T) {
 	for range 2 {
 		want(t, "theirs after 5 s", theirs(ctx, succeed), nil)
 		want(t, "weir after 5 s", ours(ctx, succeed), nil)
+		tally() // Hystrix closes only after its trial has returned
 	}
 }
 
